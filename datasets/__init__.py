@@ -1,0 +1,1 @@
+"""Small public tables, and generators of test data."""

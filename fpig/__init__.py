@@ -1,0 +1,50 @@
+"""Cluster, classify and search tables, images and scanned pages from one explainable index."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fpig.errors import FpigError as FpigError
+    from fpig.errors import FpigWarning as FpigWarning
+    from fpig.errors import InputError as InputError
+    from fpig.errors import StoreError as StoreError
+    from fpig.graph.export import write_graph as write_graph
+    from fpig.graph.paper import pair_graph as pair_graph
+    from fpig.loading import load as load
+    from fpig.models.classifier import FPIGClassifier as FPIGClassifier
+    from fpig.models.clusterer import FPIG as FPIG
+    from fpig.pairs.index import PairIndex as PairIndex
+    from fpig.table.reading import read_table as read_table
+    from fpig.vectors.index import VectorIndex as VectorIndex
+
+# In a checkout, `baselines` and `datasets` lie beside this package, not inside it.
+if not (Path(__file__).parent / "datasets").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
+
+# Names load on first use, so that `fpig --help` does not wait for scikit-learn.
+_HOMES = {
+    "FPIG": "fpig.models.clusterer",
+    "FPIGClassifier": "fpig.models.classifier",
+    "FpigError": "fpig.errors",
+    "FpigWarning": "fpig.errors",
+    "InputError": "fpig.errors",
+    "PairIndex": "fpig.pairs.index",
+    "StoreError": "fpig.errors",
+    "VectorIndex": "fpig.vectors.index",
+    "load": "fpig.loading",
+    "pair_graph": "fpig.graph.paper",
+    "read_table": "fpig.table.reading",
+    "write_graph": "fpig.graph.export",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fpig' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

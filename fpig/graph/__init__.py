@@ -1,0 +1,1 @@
+"""The Feature Pair Index Graph: counts, export and drawing."""

@@ -1,0 +1,1 @@
+"""Search and clustering of image folders."""

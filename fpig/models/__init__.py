@@ -1,0 +1,1 @@
+"""The clusterer and the classifier."""

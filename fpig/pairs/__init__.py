@@ -1,0 +1,1 @@
+"""Pair tokens, their inverted index, and exact search through it."""

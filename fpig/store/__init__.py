@@ -1,0 +1,1 @@
+"""One SQLite file, written atomically and checked when read."""

@@ -1,0 +1,30 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fpig.errors import StoreError
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path with the same ending, which replaces `path` if the block succeeds."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise StoreError(f"Cannot write {path}: it is a folder.")
+    if not target.parent.is_dir():
+        raise StoreError(f"Cannot write {path}: its folder does not exist.")
+    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)

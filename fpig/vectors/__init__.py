@@ -1,0 +1,1 @@
+"""Vector search through clusters with a PCA in each."""

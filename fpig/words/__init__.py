@@ -1,0 +1,1 @@
+"""Word search in scanned pages."""
