@@ -1,0 +1,59 @@
+"""The feature pair index graph, as networkx holds it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+
+if TYPE_CHECKING:
+    from fpig.graph.counts import GraphCounts
+
+
+class PairGraph(nx.DiGraph):
+    """A `networkx.DiGraph` that a notebook shows as a picture.
+
+    Each node and edge has `count`, the times that rows pass it, and `classes`, that count for
+    each label.
+    """
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+def counts_graph(
+    counts: "GraphCounts",
+    columns: Sequence[str],
+    bin_names: Sequence[Sequence[str]],
+    classes: Sequence[Any],
+) -> PairGraph:
+    """Return a model's graph, given its columns in chain order and the names of their bins.
+
+    A node is `(position, bin, next bin)`. Besides `count` and `classes` it has `position`, and
+    `columns` and `values`: the pair's two column names, and its two ranges or categories.
+    """
+    labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
+    graph = PairGraph(classes=dict(zip(labels, counts.sizes.tolist(), strict=True)))
+    for (position, first, second), held in _occupied(counts.nodes, labels).items():
+        following = min(position + 1, len(columns) - 1)  # A single column is paired with itself.
+        graph.add_node(
+            (position, first, second),
+            position=position,
+            columns=(str(columns[position]), str(columns[following])),
+            values=(bin_names[position][first], bin_names[following][second]),
+            count=sum(held.values()),
+            classes=held,
+        )
+    for (position, first, second, third), held in _occupied(counts.edges, labels).items():
+        source, target = (position, first, second), (position + 1, second, third)
+        graph.add_edge(source, target, count=sum(held.values()), classes=held)
+    return graph
+
+
+def _occupied(table: np.ndarray, labels: list[Any]) -> dict[tuple[int, ...], dict[Any, int]]:
+    """Return the non-zero counts of a table whose last axis is the label."""
+    cells: dict[tuple[int, ...], dict[Any, int]] = {}
+    places, counts = np.argwhere(table).tolist(), table[table != 0].tolist()
+    for (*cell, label), count in zip(places, counts, strict=True):
+        cells.setdefault(tuple(cell), {})[labels[label]] = count
+    return cells
