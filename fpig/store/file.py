@@ -1,0 +1,177 @@
+"""An fpig file: creating it, opening it, and transactions on it.
+
+Nothing here opens a live file except through SQLite: closing any other descriptor of it would
+drop the locks that this process's other threads hold.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from fpig.errors import StoreError
+from fpig.store.atomic import atomic_path
+from fpig.store.connection import TABLE, Connection, damaged
+from fpig.store.transaction import Transaction
+
+__all__ = ["Store", "Transaction", "file_kind"]
+
+APPLICATION_ID = int.from_bytes(b"FPIG", "big")
+_SCHEMA = [(f'CREATE TABLE "{TABLE}" (key TEXT PRIMARY KEY, value BLOB)',), (None,)]
+_KIND_NAMES = {
+    "model": "a model",
+    "pairs": "a pair index",
+    "vectors": "a vector index",
+    "words": "a word index",
+    "images": "an image index",
+}
+# A write holds this many pages (80 MB) in memory, where they do not keep readers waiting.
+_SPILL_PAGES = 20_000
+# The coarsest file times in use (FAT) step by two seconds.
+_SETTLED_NS = 2_100_000_000
+
+
+class Store:
+    """A handle on one file. It holds no connection, so threads and forks may share it."""
+
+    def __init__(self, path: str | os.PathLike[str], kind: str | None) -> None:
+        self.path = Path(path)
+        self.kind = kind
+        self._location = self.path.resolve()
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], kind: str) -> "Store":
+        """Return a handle on an existing file of this kind."""
+        store = cls(path, kind)
+        with store.read() as tx:
+            tx.check_keys()
+        return store
+
+    @classmethod
+    @contextmanager
+    def create(
+        cls, path: str | os.PathLike[str], kind: str, replace: bool = False
+    ) -> Iterator[Transaction]:
+        """Fill a new file, which appears at `path` only if the block succeeds.
+
+        `replace` allows an existing file of the same kind to be replaced, and no other.
+        """
+        store = cls(path, kind)
+        store._is_replacing(replace)
+        with ExitStack() as old_file_lock, atomic_path(path) as scratch:
+            with closing(Connection(store.path, scratch)) as connection:
+                # Nobody sees the scratch file, and `atomic_path` flushes it.
+                connection.execute("PRAGMA journal_mode=OFF")
+                connection.execute("PRAGMA synchronous=OFF")
+                connection.execute("BEGIN")
+                connection.execute(f"PRAGMA application_id={APPLICATION_ID}")
+                tx = Transaction(connection, new_kind=kind)
+                yield tx
+                _commit(connection, tx)
+            # A journal left by the old file would be played back into the new one.
+            if not store._is_replacing(replace):
+                Path(f"{store._location}-journal").unlink(missing_ok=True)
+            elif os.name == "posix":  # Elsewhere, a file in use cannot be replaced at all.
+                old_file_lock.enter_context(store.write())
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        """See one state of the file. Keep it short: a writer cannot commit meanwhile."""
+        with self._connect() as connection:
+            connection.execute("PRAGMA query_only=ON")
+            yield self._begin(connection, "BEGIN")
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Change the file, wholly if the block succeeds and otherwise not at all."""
+        with self._connect() as connection:
+            connection.execute("PRAGMA synchronous=FULL")
+            connection.execute(f"PRAGMA cache_spill={_SPILL_PAGES}")
+            tx = self._begin(connection, "BEGIN IMMEDIATE")
+            yield tx
+            _commit(connection, tx)
+
+    def stamp(self) -> tuple[int, ...] | None:
+        """Return a value that any write changes, at a fraction of a transaction's cost.
+
+        It is None while the file is so fresh that another write could leave its time the same.
+        """
+        try:
+            status = self._location.stat()
+        except OSError:
+            return None
+        if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NS:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def check(self) -> None:
+        """Read the whole file, and raise `StoreError` if any of it is damaged."""
+        with self._connect() as connection:
+            tx = self._begin(connection, "BEGIN")
+            if connection.select("PRAGMA integrity_check(1)") != [("ok",)]:
+                raise damaged(self.path, "its pages fail SQLite's integrity check")
+            tx.check_keys()
+            tx.check_blocks()
+
+    def vacuum(self) -> None:
+        """Give the space of deleted values back to the disk."""
+        with self._connect() as connection:
+            self._begin(connection, "BEGIN")
+            connection.execute("COMMIT")
+            connection.execute("PRAGMA synchronous=FULL")
+            connection.execute("VACUUM")
+
+    def _connect(self) -> closing[Connection]:
+        if not self._location.is_file():
+            cause = "is not a file" if self._location.exists() else "does not exist"
+            raise StoreError(f"{self.path} {cause}.")
+        if self._location.stat().st_size == 0:
+            raise StoreError(f"{self.path} is empty, so it is not an fpig file.")
+        return closing(Connection(self.path, self._location))
+
+    def _begin(self, connection: Connection, statement: str) -> Transaction:
+        connection.execute(statement)
+        if connection.select_one("PRAGMA application_id") != (APPLICATION_ID,):
+            raise StoreError(f"{self.path} is not an fpig file.")
+        if self._location.stat().st_size % connection.select_one("PRAGMA page_size")[0]:
+            raise damaged(self.path, "it has been cut short")
+        if connection.select("SELECT sql FROM sqlite_master") != _SCHEMA:
+            raise damaged(self.path, "its table has been altered")
+        tx = Transaction(connection)
+        if self.kind not in (None, tx.kind):
+            raise StoreError(f"{self.path} holds {_name(tx.kind)}, not {_name(self.kind)}.")
+        return tx
+
+    def _is_replacing(self, replace: bool) -> bool:
+        """Say whether a new file would take the place of data; raise if it may not."""
+        if not self._location.exists():
+            return False
+        if not replace:
+            raise StoreError(
+                f"{self.path} already exists. Choose another name, or ask to replace it "
+                "(replace=True, or --replace)."
+            )
+        if self._location.is_file() and self._location.stat().st_size == 0:
+            return False
+        try:
+            with self.read():
+                return True
+        except StoreError as error:
+            raise StoreError(f"Not replaced: {error}") from error
+
+
+def file_kind(path: str | os.PathLike[str]) -> str:
+    """Return what an fpig file holds: "model", "pairs", "vectors", "words" or "images"."""
+    with Store(path, None).read() as tx:
+        return tx.kind
+
+
+def _commit(connection: Connection, tx: Transaction) -> None:
+    generation = tx.seal()
+    connection.execute("COMMIT")
+    tx.generation = generation
+
+
+def _name(kind: str | None) -> str:
+    return _KIND_NAMES.get(str(kind), repr(kind))
