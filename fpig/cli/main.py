@@ -1,9 +1,88 @@
 """The `fpig` command: its sub-commands, and how faults reach the user."""
 
+import io
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any, NoReturn
+
 import typer
 
-app = typer.Typer(no_args_is_help=True)
+from fpig.cli.console import note, printable
+from fpig.errors import FpigError, FpigWarning
+
+app = typer.Typer(
+    name="fpig",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fpig {version('fpig')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Cluster, classify and search tables, images and scanned pages.
+
+    \b
+    Examples:
+      fpig evaluate iris
+      fpig cluster customers.csv -o segments.csv --report segments.html
+    """
 
 
 def main() -> None:
-    app()
+    """Run a command. A fault that the user can mend is one line and a non-zero exit."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Unwinding, unlike the default action, removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    warnings.showwarning = _show_warning
+    warnings.simplefilter("once", FpigWarning)
+    try:
+        try:
+            app(prog_name="fpig")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except KeyboardInterrupt:
+        _fail("Interrupted.", 130)
+    except SystemExit as leaving:
+        if leaving.code == 130:  # How typer passes on Ctrl-C.
+            _fail("Interrupted.", 130)
+        raise
+    except FpigError as error:
+        _fail(f"Error: {error}")
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        _fail(f"Error: {error.strerror or error}{place}")
+    except MemoryError:
+        _fail("Error: There is not enough memory for this input.")
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    note(printable(f"Warning: {message}"))
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    note(printable(message))
+    sys.exit(status)

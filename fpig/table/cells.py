@@ -1,0 +1,103 @@
+"""Cells of any type as text, and the spellings of a missing value."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fpig.errors import InputError
+
+# Missing in any column. Case counts, since "Na" is sodium and "Nan" a name.
+MISSING = frozenset(
+    ["", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"]
+) | frozenset(
+    ["?", ".", "-", "--", "–", "—", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
+)
+# Missing, in any case, among numbers or dates only: as a category, "None" is an answer.
+_NO_VALUE = pa.array(
+    sorted({word.lower() for word in MISSING} | {"none", "nil", "missing", "unknown", "-nan"})
+)
+CONTAINERS = (Mapping, list, set, np.ndarray)
+
+
+class CellError(InputError, TypeError):
+    """A cell that holds several values."""
+
+
+def cell_text(value: Any) -> str:
+    """Return one cell as text, with 1 and 1.0 spelled alike."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2.0**63:
+        return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def distinct_texts(series: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    """Return each cell's code (-1 for a null) and the trimmed text of each code."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes, values = series.array.codes, series.array.categories
+    elif is_arrow_text(series.dtype):
+        encoded = pc.dictionary_encode(pa.array(series.array))
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.combine_chunks()
+        indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+        return indices.to_numpy(), trim(encoded.dictionary)
+    else:
+        try:
+            codes, values = pd.factorize(series.array if series.dtype != object else series.values)
+        except (TypeError, NotImplementedError) as error:
+            raise CellError(
+                f"Column {series.name!r} holds a list or a dict, but each cell of the argument "
+                "must be a string, a date or a number. Correct the cell, or ignore the column."
+            ) from error
+    texts = [cell_text(value) for value in values]
+    try:
+        return codes, trim(pa.array(texts, pa.large_string()))
+    except UnicodeEncodeError:  # Lone surrogates, as os.listdir and json.loads can give.
+        escaped = [text.encode(errors="backslashreplace") for text in texts]
+        return codes, trim(pa.array(escaped, pa.large_string()))
+
+
+def is_arrow_text(dtype: Any) -> bool:
+    """Say whether a pandas dtype keeps its text in Arrow buffers."""
+    if isinstance(dtype, pd.ArrowDtype):
+        return dtype.pyarrow_dtype in (pa.string(), pa.large_string())
+    return isinstance(dtype, pd.StringDtype) and dtype.storage != "python"
+
+
+def trim(texts: pa.Array) -> pa.Array:
+    """Drop what no reader sees: outer spaces and NULs, and the way that accents are stored."""
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pc.utf8_normalize(texts, "NFC")
+    return pc.utf8_trim(texts, " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff")
+
+
+def mask(flags: pa.Array) -> np.ndarray:
+    """Return Arrow booleans as a NumPy mask, in which a null is false."""
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Mark the texts that a regular expression matches from end to end."""
+    return mask(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def holds_no_value(texts: pa.Array) -> np.ndarray:
+    """Mark the trimmed texts that stand for a missing number or date."""
+    return mask(pc.or_(pc.is_in(pc.utf8_lower(texts), _NO_VALUE), texts.is_null()))
+
+
+def level_texts(texts: pa.Array, kept: Collection[str] = ()) -> pa.Array:
+    """Spell trimmed texts as category levels, with null for missing ones other than `kept`."""
+    texts = pc.replace_substring_regex(texts, r"^(-?\d+)\.0+$", r"\1")
+    lowered = pc.ascii_lower(texts)
+    truths = pc.is_in(lowered, pa.array(["true", "false"]))
+    texts = pc.if_else(truths, pc.ascii_capitalize(lowered), texts)
+    missing = pc.is_in(texts, pa.array(list(MISSING.difference(kept))))
+    return pc.if_else(missing, None, texts)

@@ -1,0 +1,86 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, $12, 7%, (3) and −3."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fpig.table.cells import mask, matches, trim
+
+_SPACES = " \u00a0\u202f\u2009"
+_CURRENCY = rf"[{_SPACES}]?(?:R\$|US\$|\p{{Sc}})[{_SPACES}]?"
+
+
+def parse_numbers(texts: pa.Array, decimal: str = ".") -> np.ndarray:
+    """Return the number that each text spells, or NaN. `decimal` is "." or ","."""
+    plain = cast_plain(texts, decimal)
+    if plain is not None:
+        return plain.to_numpy(zero_copy_only=False)
+    texts = trim(texts)
+    simple = matches(texts, rf"-?\d+(?:[{decimal}]\d+)?")
+    values = np.full(len(texts), np.nan)
+    values[simple] = cast_plain(texts.filter(simple), decimal)
+    values[~simple] = _parse_dressed(texts.filter(~simple), decimal)
+    return values
+
+
+def cast_plain(texts: pa.Array, decimal: str) -> pa.Array | None:
+    """Return the texts as floats if all are bare numbers or null, otherwise None."""
+    if decimal == ",":
+        if pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
+        texts = pc.replace_substring(texts, ",", ".")
+    try:
+        # A failing cast is slow, as it words an error for every bad cell.
+        texts[:16].cast(pa.float64())
+        return texts.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def decimal_votes(texts: pa.Array) -> tuple[int, int]:
+    """Count the texts that are numbers only with a decimal point, and only with a comma."""
+    marked = texts.filter(mask(pc.match_substring_regex(texts, "[.,]")))
+    point, comma = (matches(_undress(marked), _pattern(mark)) for mark in ".,")
+    return int((point & ~comma).sum()), int((comma & ~point).sum())
+
+
+def format_number(value: float) -> str:
+    """Return a number to six digits, or to the hundredth if it has more whole digits."""
+    if 1e4 <= abs(value) < 1e15:
+        return f"{value:.2f}".rstrip("0").rstrip(".")
+    return f"{value + 0.0:.6g}"
+
+
+def _pattern(decimal: str) -> str:
+    group = rf"[{',' if decimal == '.' else '.'}'’{_SPACES}]"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
+    if decimal == ".":
+        whole += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # Lakh and crore.
+    digits = rf"(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    return rf"[-+]?(?:{digits}|(?i:inf|infinity))"
+
+
+def _undress(texts: pa.Array) -> pa.Array:
+    """Drop currency and percent signs, and write every kind of minus in front."""
+    full_width = pc.match_substring_regex(texts, "[０-９]")
+    if pc.any(full_width).as_py():  # Only there, as this would also turn 10² into 102.
+        texts = pc.if_else(full_width, pc.utf8_normalize(texts, "NFKC"), texts)
+    for pattern, replacement in (
+        (rf"{_CURRENCY}|[{_SPACES}]?%$|^'", ""),
+        ("^[−–]", "-"),
+        (r"^\((.+)\)$|^(.*\d)-$", r"-\1\2"),
+    ):
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
+def _parse_dressed(texts: pa.Array, decimal: str) -> np.ndarray:
+    bare = _undress(texts)
+    valid = matches(bare, _pattern(decimal))
+    digits = pc.replace_substring_regex(bare.filter(valid), rf"[^-+\w{decimal}]", "")
+    # Moving the exponent, unlike dividing, makes 5.1% the very float that 0.051 is.
+    percent = pc.match_substring_regex(texts.filter(valid), "^[^eEfF]*%$")
+    digits = pc.if_else(percent, pc.replace_substring_regex(digits, "^(.+)$", r"\1e-2"), digits)
+    values = np.full(len(texts), np.nan)
+    values[valid] = cast_plain(digits, decimal)
+    return values

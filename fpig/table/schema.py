@@ -1,0 +1,162 @@
+"""The columns of a table: their types, and how to find them again in new rows."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fpig.errors import FpigWarning, InputError
+from fpig.table.column import Column
+from fpig.table.frames import as_frame, is_unnamed, name_text
+from fpig.table.identifiers import naming
+from fpig.table.inference import force_category, force_number, infer_column
+
+__all__ = ["Column", "ColumnWarning", "Schema", "as_frame", "find_column"]
+
+_ASKED = "as asked"
+
+
+class ColumnWarning(FpigWarning):
+    """A column was left out, or some of its cells were. `Schema.summary` says the same."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The reading of each column of a table, in the table's order."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def infer(
+        cls, frame: Any, *, ignore: Any = (), categorical: Any = (), numeric: Any = ()
+    ) -> "Schema":
+        """Decide each column's type. Options name columns, or give their positions.
+
+        Identifiers, free text and empty columns are left out, with a warning. The cost grows
+        with the text cells, so pass a sample of a large table.
+        """
+        frame = as_frame(frame)
+        names = frame.columns.tolist()
+        asked = _requests(names, ignore=ignore, categorical=categorical, numeric=numeric)
+        columns = []
+        for name, plain in zip(names, _plain_numbers(frame), strict=True):
+            if name not in asked:
+                sure = plain and not naming(name)
+                columns.append(Column(name, "number") if sure else infer_column(name, frame[name]))
+            elif asked[name] == "ignore":
+                columns.append(Column(name, "ignored", _ASKED))
+            else:
+                force = force_number if asked[name] == "numeric" else force_category
+                columns.append(force(name, frame[name]))
+        schema = cls(tuple(columns))
+        schema._report()
+        return schema
+
+    @cached_property
+    def used(self) -> tuple[Column, ...]:
+        """The columns that are not left out."""
+        return tuple(column for column in self.columns if column.kind != "ignored")
+
+    def align(self, X: Any) -> pd.DataFrame:
+        """Return X as a frame that holds each used column under its name, without copying.
+
+        Columns are matched by name, or by position where either side has no names.
+        Other columns may be present or absent, and the order is X's own.
+        """
+        frame = as_frame(X)
+        given = frame.columns.tolist()
+        names = [column.name for column in self.columns]
+        if given == names:
+            return frame
+        present = set(given)
+        absent = [column.name for column in self.used if column.name not in present]
+        if is_unnamed(given) or (absent and is_unnamed(names)):
+            if len(given) == len(self.used):
+                names = [column.name for column in self.used]
+            if len(given) != len(names):
+                raise InputError(
+                    f"X has {len(given)} features, but FPIG is expecting {len(names)} features "
+                    "as input. Columns without names are matched by position."
+                )
+            frame = frame.copy(deep=False)
+            frame.columns = names
+        elif absent:
+            raise InputError(
+                f"The table lacks {_listed(map(repr, absent))}, used at fit."
+                + _hint(absent[0], [name for name in given if name not in names] or given)
+            )
+        return frame
+
+    def summary(self) -> pd.DataFrame:
+        """Return one row for each column: its name, its kind and a note on how it was read."""
+        rows = [(column.name, column.kind, column.note) for column in self.columns]
+        return pd.DataFrame(rows, columns=["column", "kind", "note"])
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """Return plain data that `json.dumps` accepts and `from_json` reads."""
+        return [{**vars(column), "words": list(column.words)} for column in self.columns]
+
+    @classmethod
+    def from_json(cls, data: list[dict[str, Any]]) -> "Schema":
+        return cls(tuple(Column(**{**item, "words": tuple(item["words"])}) for item in data))
+
+    def _report(self) -> None:
+        dropped = [column for column in self.columns if column.kind == "ignored"]
+        if not self.used:
+            reasons = _listed(f"{column.name!r} ({column.note})" for column in dropped)
+            raise InputError(
+                f"No column is left to use: {reasons}. To keep one, declare it categorical "
+                "or numeric."
+            )
+        changes = [f"{c.name!r} is left out ({c.note})" for c in dropped if c.note != _ASKED]
+        changes += [
+            f"{c.name!r} has {c.note}" for c in self.used if c.words and c.kind != "category"
+        ]
+        if changes:
+            warnings.warn(f"Column {_listed(changes, '; ')}.", ColumnWarning, stacklevel=4)
+
+
+def find_column(names: Sequence[str], wanted: Any) -> str:
+    """Return the name that a label or a position refers to, or say which names there are."""
+    if (text := name_text(wanted)) in names:
+        return text
+    if isinstance(wanted, Integral) and -len(names) <= int(wanted) < len(names):
+        return names[int(wanted)]
+    raise InputError(f"The table has no column {wanted!r}.{_hint(text, names)}")
+
+
+def _plain_numbers(frame: pd.DataFrame) -> list[bool]:
+    """Mark numeric columns that hold a value, without the cost of a Series for each."""
+    numeric = [dtype.kind in "fiu" for dtype in frame.dtypes.tolist()]
+    return (np.array(numeric) & pd.notna(frame.iloc[:1].to_numpy()[0])).tolist()
+
+
+def _requests(names: list[str], **options: Any) -> dict[str, str]:
+    asked: dict[str, str] = {}
+    for option, labels in options.items():
+        if labels is None:
+            continue
+        for label in [labels] if isinstance(labels, str | Integral) else labels:
+            name = find_column(names, label)
+            if asked.setdefault(name, option) != option:
+                raise InputError(f"Column {name!r} is given as both {asked[name]} and {option}.")
+    return asked
+
+
+def _listed(items: Iterable[str], separator: str = ", ", most: int = 12) -> str:
+    shown = list(items)
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return separator.join(shown[:most]) + rest
+
+
+def _hint(wanted: str, names: Sequence[str]) -> str:
+    folded = {name.casefold(): name for name in names}
+    if close := get_close_matches(wanted.casefold(), folded, n=1, cutoff=0.75):
+        return f" Did you mean {folded[close[0]]!r}?"
+    return f" It has {_listed(repr(name[:60]) for name in names)}."
