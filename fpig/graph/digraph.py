@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
+from fpig.errors import InputError
+
 if TYPE_CHECKING:
     from fpig.graph.counts import GraphCounts
 
@@ -20,20 +22,33 @@ class PairGraph(nx.DiGraph):
     def __repr__(self) -> str:
         return f"<{self}>"
 
+    def _repr_svg_(self) -> str | None:
+        # Imported here, so that building a graph does not wait for the drawing code.
+        from fpig.graph.drawing import PICTURE_PAIRS, draw
+        from fpig.graph.markup import still_svg
+
+        try:
+            return still_svg(draw(self, PICTURE_PAIRS))
+        except InputError:  # Emptied, or edited by hand: the notebook shows the text instead.
+            return None
+
 
 def counts_graph(
     counts: "GraphCounts",
     columns: Sequence[str],
     bin_names: Sequence[Sequence[str]],
     classes: Sequence[Any],
+    label_name: str = "class",
 ) -> PairGraph:
     """Return a model's graph, given its columns in chain order and the names of their bins.
 
     A node is `(position, bin, next bin)`. Besides `count` and `classes` it has `position`, and
     `columns` and `values`: the pair's two column names, and its two ranges or categories.
+    `label_name` is what a drawing calls a numbered label, as in "cluster 2".
     """
     labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
-    graph = PairGraph(classes=dict(zip(labels, counts.sizes.tolist(), strict=True)))
+    sizes = dict(zip(labels, counts.sizes.tolist(), strict=True))
+    graph = PairGraph(classes=sizes, label_name=label_name)
     for (position, first, second), held in _occupied(counts.nodes, labels).items():
         following = min(position + 1, len(columns) - 1)  # A single column is paired with itself.
         graph.add_node(

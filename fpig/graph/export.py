@@ -1,0 +1,66 @@
+"""A graph written to a file, in the format that the name's ending asks for."""
+
+import os
+from pathlib import Path
+
+import networkx as nx
+
+from fpig.errors import InputError
+from fpig.graph.attributes import check_graph
+from fpig.graph.drawing import PAGE_PAIRS, PICTURE_PAIRS, captioned, draw
+from fpig.graph.flat import flat_graph
+from fpig.graph.formats import dot_text, gexf_text, graphml_text, json_text
+from fpig.graph.markup import interactive_page
+from fpig.store.atomic import atomic_path
+
+_PICTURES = ("svg", "png", "pdf")
+_DATA = {"graphml": graphml_text, "gexf": gexf_text, "dot": dot_text, "json": json_text}
+FORMATS = (*_PICTURES, "html", *_DATA)
+
+
+def graph_format(path: str | os.PathLike[str]) -> str:
+    """Return the format that a file name asks for."""
+    ending = Path(path).suffix.lower().removeprefix(".")
+    if ending not in FORMATS:
+        endings = ", ".join(f".{name}" for name in FORMATS)
+        raise InputError(f"Cannot write a graph to {path}. The name must end in one of {endings}.")
+    return ending
+
+
+def write_graph(
+    graph: nx.DiGraph,
+    path: str | os.PathLike[str],
+    *,
+    max_pairs: int | None = None,
+    max_nodes: int | None = None,
+    title: str = "Feature pair index graph",
+) -> str:
+    """Write the graph from `model.graph()` or `pair_graph()`, and return what was left out.
+
+    SVG, PNG, PDF and HTML draw the most telling part of a big graph, and say so beneath it; that
+    sentence is returned, or "" if all is shown. GraphML, GEXF, DOT and JSON always hold it all.
+
+    Parameters
+    ----------
+    max_pairs : int, optional
+        Most column pairs to draw: by default 5 in a picture and 16 in HTML.
+    max_nodes : int, optional
+        Most nodes to draw: by default 14 for each column pair, and 30 in the paper's graph.
+    title : str
+        Heading of the HTML page.
+    """
+    kind = graph_format(path)
+    with atomic_path(path) as scratch:
+        if kind in _DATA:
+            check_graph(graph)
+            scratch.write_bytes(_DATA[kind](flat_graph(graph)).encode())
+            return ""
+        usual_pairs = PAGE_PAIRS if kind == "html" else PICTURE_PAIRS
+        drawing = draw(graph, usual_pairs if max_pairs is None else max_pairs, max_nodes)
+        if kind == "html":
+            scratch.write_text(interactive_page(drawing, title), "utf-8", "replace")
+        else:
+            from fpig.graph.pictures import write_picture  # Matplotlib is slow to import.
+
+            write_picture(captioned(drawing), scratch, kind)
+        return drawing.note
