@@ -62,7 +62,7 @@ class Transaction:
         content = array.reshape(-1).view(np.uint8)
         self.delete(key)
         self._changed = True
-        self._key_digest ^= _checksum(_VALUES + key)
+        self._key_digest += _checksum(_VALUES + key)
         layout = json.dumps([array.dtype.str, array.shape]).encode()
         self._put(_VALUES + key, layout + b"\n" + content[:BLOCK_BYTES].tobytes())
         for block in range(1, math.ceil(len(content) / BLOCK_BYTES)):
@@ -116,7 +116,7 @@ class Transaction:
         """Delete a value, if it is there."""
         if key in self:
             self._changed = True
-            self._key_digest ^= _checksum(_VALUES + key)
+            self._key_digest -= _checksum(_VALUES + key)
             del self._entries[_VALUES + key]
             self._entries.delete_from(_BLOCKS + key + _KEY_END)
 
@@ -126,9 +126,8 @@ class Transaction:
 
     def check_keys(self) -> None:
         """Raise if a key has vanished or changed, which no block's checksum could show."""
-        digest = 0
-        for key in self._entries.keys_from(_VALUES):
-            digest ^= _checksum(str(key))
+        # A sum, because under exclusive-or the checksums of numbered keys cancel.
+        digest = sum(_checksum(str(key)) for key in self._entries.keys_from(_VALUES))
         if digest != self._key_digest:
             raise damaged(self.path, "its list of keys fails its checksum")
 
