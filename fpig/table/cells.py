@@ -1,6 +1,8 @@
 """Cells of any type as text, and the spellings of a missing value."""
 
+import unicodedata
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -71,6 +73,28 @@ def is_arrow_text(dtype: Any) -> bool:
     return isinstance(dtype, pd.StringDtype) and dtype.storage != "python"
 
 
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
+def arrow_text(cells: pa.ChunkedArray, decimal: str = ".") -> pa.ChunkedArray:
+    """Return Arrow cells of any type as text. `decimal` applies to numbers among mixed cells."""
+    if is_text(cells.type):
+        return cells if cells.type == pa.string() else cells.cast(pa.string())
+    if pa.types.is_timestamp(cells.type) or pa.types.is_time(cells.type):
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+($|[-+Z])", r"\1")
+    if not pa.types.is_duration(cells.type):  # Arrow would write a bare count of ticks.
+        with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):
+            return cells.cast(pa.string())
+    texts = [
+        cell
+        if cell is None
+        else cell_text(cell).replace(".", decimal if type(cell) is float else ".")
+        for cell in cells.to_pylist()
+    ]
+    return pa.chunked_array([texts], pa.string())
+
+
 def trim(texts: pa.Array) -> pa.Array:
     """Drop what no reader sees: outer spaces and NULs, and the way that accents are stored."""
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
@@ -91,6 +115,11 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 def holds_no_value(texts: pa.Array) -> np.ndarray:
     """Mark the trimmed texts that stand for a missing number or date."""
     return mask(pc.or_(pc.is_in(pc.utf8_lower(texts), _NO_VALUE), texts.is_null()))
+
+
+def loose_level(level: str) -> str:
+    """Return a level without its case, width and closing period."""
+    return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
 
 
 def level_texts(texts: pa.Array, kept: Collection[str] = ()) -> pa.Array:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fpig.errors import FpigWarning, InputError
-from fpig.table.cells import distinct_texts, holds_no_value, level_texts, mask
+from fpig.table.cells import distinct_texts, holds_no_value, level_texts, loose_level, mask
 from fpig.table.numbers import format_number, parse_numbers
 from fpig.table.times import (
     format_time,
@@ -38,6 +38,8 @@ class Column:
     words : tuple of str
         Among numbers or times, stray words known to be missing. In a category, spellings of
         "missing" that are levels here, such as NA among country codes.
+    spellings : tuple of str
+        Levels that also stand for their other spellings, as "low" does for "LOW" and "Low.".
     """
 
     name: str
@@ -47,6 +49,7 @@ class Column:
     decimal: str = "."
     date_order: str = ""
     words: tuple[str, ...] = ()
+    spellings: tuple[str, ...] = ()
 
     def numbers(self, series: pd.Series) -> np.ndarray:
         """Return the cells as floats, NaN where missing: a view of a float column.
@@ -88,6 +91,9 @@ class Column:
         spelled = level_texts(texts, self.words).to_pylist()
         if self.style == "boolean":
             spelled = [{"0": "False", "1": "True"}.get(text, text) for text in spelled]
+        if self.spellings and not set(spelled) <= {None, *self.spellings}:
+            usual = {loose_level(level): level for level in self.spellings}
+            spelled = [text and usual.get(loose_level(text), text) for text in spelled]
         if isinstance(series.dtype, pd.CategoricalDtype):
             occurs = np.zeros(len(spelled) + 1, bool)
             occurs[codes] = True

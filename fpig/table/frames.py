@@ -1,7 +1,9 @@
 """Whatever a caller passes as a table, as a DataFrame with distinct text names."""
 
+import re
 import sys
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -62,6 +64,19 @@ def distinct_names(labels: Iterable[Any]) -> list[str]:
             names[position] = f"{name}.{repeats[name]}"
         taken.add(names[position])
     return names
+
+
+def loose_name(name: str) -> str:
+    """Return a name without its case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name).casefold())
+
+
+def match_name(names: Collection[str], wanted: str) -> str | None:
+    """Return `wanted`, or the only name that differs from it just in case and spacing."""
+    if wanted in names:
+        return wanted
+    found = [name for name in names if loose_name(name) == loose_name(wanted)]
+    return found[0] if len(found) == 1 else None
 
 
 def is_unnamed(names: list[str]) -> bool:

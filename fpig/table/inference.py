@@ -1,5 +1,6 @@
 """Deciding a column's type from its cells. No decision depends on their order."""
 
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from fpig.table.cells import (
     distinct_texts,
     holds_no_value,
     level_texts,
+    loose_level,
     mask,
     matches,
 )
@@ -26,6 +28,7 @@ IDENTIFIER = "an identifier"
 FREE_TEXT = "free text"
 NESTED = "its cells hold lists or dicts"
 MAX_KNOWN_STRAYS = 50
+MAX_RESPELLED_LEVELS = 1000
 
 
 def infer_column(name: str, series: pd.Series) -> Column:
@@ -55,6 +58,13 @@ def force_category(name: str, series: pd.Series) -> Column:
     """Return the reading of a column that the user declares categorical."""
     style = "boolean" if series.dtype.kind == "b" else ""
     return Column(name, "category", "as asked", style, words=_kept_words(_tally(series)[0]))
+
+
+def class_column(name: str, series: pd.Series) -> Column:
+    """Return the reading of a column of class labels."""
+    texts, counts = _tally(series)
+    kept = _kept_words(texts)
+    return _with_levels(name, level_texts(texts, kept), counts, kept)
 
 
 def force_number(name: str, series: pd.Series) -> Column:
@@ -180,5 +190,31 @@ def _categorical(name: str, texts: pa.Array, counts: np.ndarray) -> Column:
         return Column(name, "ignored", IDENTIFIER)
     if matches(levels, "True|False").all():
         return Column(name, "category", "true or false", "boolean")
-    note = f"{len(levels):,} level{'s' * (len(levels) > 1)}"
-    return Column(name, "category", note + "".join(f", {w!r} being one" for w in kept), words=kept)
+    return _with_levels(name, spelled, counts, kept)
+
+
+def _with_levels(name: str, spelled: pa.Array, counts: np.ndarray, kept: tuple[str, ...]) -> Column:
+    size = pc.count_distinct(spelled).as_py()
+    groups = _spelling_groups(spelled, counts) if size <= MAX_RESPELLED_LEVELS else []
+    size -= sum(len(group) - 1 for group in groups)
+    notes = [f"{size:,} level{'s' * (size > 1)}", *(f"{word!r} is one" for word in kept)]
+    notes += [f"{group[1]!r} is read as {group[0]!r}" for group in groups if len(group) > 1][:2]
+    usual = tuple(group[0] for group in groups)
+    return Column(name, "category", "; ".join(notes), words=kept, spellings=usual)
+
+
+def _spelling_groups(spelled: pa.Array, counts: np.ndarray) -> list[list[str]]:
+    """Return the spellings of each word, the commonest first; none if case has a meaning."""
+    tally: Counter[str] = Counter()
+    for level, count in zip(spelled.to_pylist(), counts.tolist(), strict=True):
+        if level is not None:
+            tally[level] += count
+    groups = defaultdict(list)
+    for level in sorted(tally, key=lambda level: (-tally[level], level)):
+        groups[loose_level(level)].append(level)
+    for word, group in groups.items():
+        # As in the genotypes Aa and aa, or AaBb and aabb.
+        odd = any(s not in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in group)
+        if len(group) > 1 and (odd or (len(word) < 3 and word != "no")):
+            return []
+    return [groups[word] for word in sorted(groups) if len(word) >= 3 or word == "no"]

@@ -1,7 +1,8 @@
 """The columns of a table: their types, and how to find them again in new rows."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,7 +14,7 @@ import pandas as pd
 
 from fpig.errors import FpigWarning, InputError
 from fpig.table.column import Column
-from fpig.table.frames import as_frame, is_unnamed, name_text
+from fpig.table.frames import as_frame, is_unnamed, loose_name, match_name, name_text
 from fpig.table.identifiers import naming
 from fpig.table.inference import force_category, force_number, infer_column
 
@@ -66,8 +67,8 @@ class Schema:
     def align(self, X: Any) -> pd.DataFrame:
         """Return X as a frame that holds each used column under its name, without copying.
 
-        Columns are matched by name, or by position where either side has no names.
-        Other columns may be present or absent, and the order is X's own.
+        Columns are matched by name (if need be, in another case or spacing), or by position
+        where either side has no names. Other columns may be present or absent, in any order.
         """
         frame = as_frame(X)
         given = frame.columns.tolist()
@@ -84,13 +85,12 @@ class Schema:
                     f"X has {len(given)} features, but FPIG is expecting {len(names)} features "
                     "as input. Columns without names are matched by position."
                 )
-            frame = frame.copy(deep=False)
-            frame.columns = names
         elif absent:
-            raise InputError(
-                f"The table lacks {_listed(map(repr, absent))}, used at fit."
-                + _hint(absent[0], [name for name in given if name not in names] or given)
-            )
+            names = _respelled(given, absent, set(names))
+        else:
+            return frame
+        frame = frame.copy(deep=False)
+        frame.columns = names
         return frame
 
     def summary(self) -> pd.DataFrame:
@@ -100,11 +100,11 @@ class Schema:
 
     def to_json(self) -> list[dict[str, Any]]:
         """Return plain data that `json.dumps` accepts and `from_json` reads."""
-        return [{**vars(column), "words": list(column.words)} for column in self.columns]
+        return [_retyped(vars(column), tuple, list) for column in self.columns]
 
     @classmethod
     def from_json(cls, data: list[dict[str, Any]]) -> "Schema":
-        return cls(tuple(Column(**{**item, "words": tuple(item["words"])}) for item in data))
+        return cls(tuple(Column(**_retyped(item, list, tuple)) for item in data))
 
     def _report(self) -> None:
         dropped = [column for column in self.columns if column.kind == "ignored"]
@@ -124,11 +124,37 @@ class Schema:
 
 def find_column(names: Sequence[str], wanted: Any) -> str:
     """Return the name that a label or a position refers to, or say which names there are."""
-    if (text := name_text(wanted)) in names:
-        return text
+    text = name_text(wanted)
+    if (name := match_name(names, text)) is not None:
+        return name
     if isinstance(wanted, Integral) and -len(names) <= int(wanted) < len(names):
         return names[int(wanted)]
     raise InputError(f"The table has no column {wanted!r}.{_hint(text, names)}")
+
+
+def _retyped(fields: dict[str, Any], old: type, new: type) -> dict[str, Any]:
+    return {key: new(value) if isinstance(value, old) else value for key, value in fields.items()}
+
+
+def _respelled(given: list[str], absent: list[str], known: set[str]) -> list[str]:
+    """Return `given` with each absent name in place of the one that is spelled like it."""
+    spare = defaultdict(list)
+    for position, name in enumerate(given):
+        if name not in known:
+            spare[loose_name(name)].append(position)
+    names, lacking = list(given), []
+    for name in absent:
+        positions = spare.pop(loose_name(name), [])
+        if len(positions) == 1:
+            names[positions[0]] = name
+        else:
+            lacking.append(name)
+    if lacking:
+        raise InputError(
+            f"The table lacks the column{'s' * (len(lacking) > 1)} {_listed(map(repr, lacking))}, "
+            f"used at fit.{_hint(lacking[0], given, known)}"
+        )
+    return names
 
 
 def _plain_numbers(frame: pd.DataFrame) -> list[bool]:
@@ -155,8 +181,8 @@ def _listed(items: Iterable[str], separator: str = ", ", most: int = 12) -> str:
     return separator.join(shown[:most]) + rest
 
 
-def _hint(wanted: str, names: Sequence[str]) -> str:
-    folded = {name.casefold(): name for name in names}
+def _hint(wanted: str, names: Sequence[str], taken: Collection[str] = ()) -> str:
+    folded = {name.casefold(): name for name in names if name not in taken}
     if close := get_close_matches(wanted.casefold(), folded, n=1, cutoff=0.75):
         return f" Did you mean {folded[close[0]]!r}?"
     return f" It has {_listed(repr(name[:60]) for name in names)}."

@@ -1,0 +1,88 @@
+"""What every format's reader offers, and the options that it is given."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from fpig.errors import InputError
+
+Batch = tuple[pa.Table, float]
+"""Some rows, and the share of the file that has been read with them."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file cannot always say about itself. See `read_table`."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    encoding: str | None = None
+    header: int | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.delimiter in ("tab", "\\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        mark = self.delimiter
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise InputError(f"The delimiter must be one ASCII character or 'tab', not {mark!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if self.dates not in (None, "dmy", "mdy"):
+            raise InputError(f"The date order must be 'dmy' or 'mdy', not {self.dates!r}.")
+        if self.header is not None and self.header < 0:
+            raise InputError(f"The header must be a row from 1, or 0 for none, not {self.header}.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"{self.encoding!r} is not a known text encoding.") from None
+        if self.encoding and codecs.lookup(self.encoding).name == "utf-8":
+            object.__setattr__(self, "encoding", None)
+
+
+class Source:
+    """A table in a file.
+
+    Attributes
+    ----------
+    header : list of str or None
+        The column names as the file spells them, if it has any.
+    width : int
+        The number of columns.
+    size : int
+        An estimate of the bytes that the table takes in memory.
+    notes : list of str
+        Choices made in reading that the user should know of.
+    """
+
+    header: list[str] | None
+    width: int
+    size: int
+    notes: list[str]
+    # People lay out CSV and Excel files, which may so hold empty rows, units and totals.
+    laid_out = False
+    delimiter = ""
+    encoding = "utf-8"
+    row_labels: tuple[str, ...] = ()  # Columns that only store a pandas index.
+
+    def batches(self) -> Iterator[Batch]:
+        """Yield the rows below the header, in order. Empty cells are null."""
+        raise NotImplementedError
+
+    def pieces(self, size: int) -> "list[Source] | None":
+        """Return consecutive parts of about `size` bytes that can be read apart, if possible."""
+        return None
+
+
+def text_table(rows: list[list[str]], width: int) -> pa.Table:
+    """Return rows of equal length as a table of text, with null for an empty cell."""
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    arrays = [pa.array([cell or None for cell in column], pa.string()) for column in columns]
+    return numbered_table(arrays)
+
+
+def numbered_table(arrays: list[pa.Array]) -> pa.Table:
+    return pa.table(arrays, names=[str(position) for position in range(len(arrays))])

@@ -1,0 +1,220 @@
+"""Reading a table from a file, whole or in chunks."""
+
+import copy
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fpig.errors import InputError
+from fpig.table.cells import arrow_text, is_text
+from fpig.table.conversion import plan_conversions
+from fpig.table.formats.choice import open_source
+from fpig.table.formats.source import ReadOptions
+from fpig.table.frames import check_width, distinct_names, match_name
+from fpig.table.rows import Chunk, mark_data_rows, regroup
+
+_PLAN_ROWS = 1000
+_PLAN_CELLS = 1_000_000
+
+
+def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
+    """Read CSV, TSV (also compressed), Excel, Parquet, ARFF or .npy; "-" is standard input.
+
+    Numbers and dates held as text are converted. Titles, empty rows, a row of units and
+    closing totals are left out.
+
+    Parameters
+    ----------
+    delimiter, decimal : str, optional
+        The field separator and the decimal mark, by default found from the first rows.
+    dates : {"dmy", "mdy"}, optional
+        The order in dates such as 01/02/2024. Without it they stay text, which a model reads.
+    encoding : str, optional
+        Needed for text that is not Unicode, such as "cp1252".
+    header : int, optional
+        The row of column names, from 1, or 0 if there is none. By default it is found.
+    sheet : str, optional
+        The Excel sheet, by default the largest.
+    text : list of str, optional
+        Columns to leave as they are, such as identifiers.
+    """
+    return TableFile(path, **options).read()
+
+
+def read_chunks(
+    path: str | os.PathLike[str], rows: int | None = None, **options: Any
+) -> Iterator[pd.DataFrame]:
+    """Yield the rows of `read_table` in frames of at most `rows` rows, by default about 32 MB.
+
+    Values do not depend on the chunking, but a column is text in a chunk where it has a word.
+    """
+    return TableFile(path, **options).frames(rows)
+
+
+class TableFile:
+    """A table that can be read many times: as typed frames, or as the cells that the file holds.
+
+    Attributes
+    ----------
+    header : list of str
+        Column names as the file spells them.
+    names : list of str
+        The same, trimmed and made distinct, as frames have them.
+    notes : list of str
+        What was decided or left out in reading.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, text: Iterable[str] = (), **options: Any
+    ) -> None:
+        self.options = ReadOptions(**options)
+        self.title = "standard input" if str(path) == "-" else str(path)
+        self.spool = _spool(Path(path))
+        self.path = Path(self.spool.name, "table") if self.spool else Path(path).resolve()
+        self.has_start = self.has_end = True
+        with self._explained():
+            self.source = open_source(self.path, self.options)
+            check_width(self.source.width)
+            self.header = self.source.header or [f"x{at}" for at in range(self.source.width)]
+            self.names = distinct_names(
+                name.strip() or f"Unnamed: {at}" for at, name in enumerate(self.header)
+            )
+            self.notes = list(self.source.notes)
+            rows = min(_PLAN_ROWS, _PLAN_CELLS // max(1, self.source.width))
+            head = next((chunk for chunk in self._chunks(rows) if chunk.is_data.any()), None)
+            if head is None:
+                raise InputError("it has no rows of data.")
+            kept = {match_name(self.names, name) or name for name in text}
+            cells = head.data().rename_columns(self.names)
+            self.plan = plan_conversions(cells, self.options, self.source.delimiter, kept)
+
+    def read(self, advance: Callable[[float], None] | None = None) -> pd.DataFrame:
+        """Return all rows of data. `advance` is told each further share of the file read."""
+        tables = list(self._ahead(self._typed, None, advance))
+        for at, name in enumerate(tables[0].column_names):
+            types = {table.field(at).type for table in tables}
+            if len(types) > 1 and any(map(is_text, types)):
+                tables = [t.set_column(at, name, arrow_text(t.column(at))) for t in tables]
+        whole = pa.concat_tables(tables, promote_options="permissive")
+        tables.clear()
+        return _to_frame(whole)
+
+    def frames(
+        self, rows: int | None = None, advance: Callable[[float], None] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """Yield the rows of data as frames, whose index counts on from chunk to chunk."""
+        start = 0
+        for frame in filter(len, self._ahead(self.frame, rows, advance)):
+            frame.index = pd.RangeIndex(start, start + len(frame))
+            start += len(frame)
+            yield frame
+
+    def chunks(self, advance: Callable[[float], None] | None = None) -> Iterator[Chunk]:
+        """Yield every row below the header, with its cells as they are."""
+        return self._ahead(lambda chunk: chunk, None, advance)
+
+    def frame(self, chunk: Chunk) -> pd.DataFrame:
+        """Return a chunk's rows of data, typed."""
+        return _to_frame(self._typed(chunk))
+
+    def pieces(self, size: int) -> "list[TableFile] | None":
+        """Return consecutive parts that other processes can read, if the format allows it."""
+        sources = None if self.spool else self.source.pieces(size)
+        if sources is None:
+            return None
+        pieces = [copy.copy(self) for _ in sources]
+        for at, (piece, source) in enumerate(zip(pieces, sources, strict=True)):
+            piece.source, piece.has_start, piece.has_end = source, at == 0, at == len(sources) - 1
+        return pieces
+
+    def _chunks(self, rows: int | None) -> Iterator[Chunk]:
+        batches = self.source.batches()
+        if self.source.laid_out:
+            units = self.has_start and self.source.header is not None
+            marked = mark_data_rows(batches, units, self.has_end, self.notes)
+        else:
+            marked = (Chunk(cells, np.ones(len(cells), bool), share) for cells, share in batches)
+        return regroup(marked, rows)
+
+    def _ahead(
+        self,
+        convert: Callable[[Chunk], Any],
+        rows: int | None,
+        advance: Callable[[float], None] | None,
+    ) -> Iterator[Any]:
+        """Yield converted chunks in order, converting one while the next is parsed."""
+        done, pending = 0.0, None
+        with self._explained(), ThreadPoolExecutor(1) as pool:
+            for chunk in self._chunks(rows):
+                ready, pending = pending, pool.submit(convert, chunk)
+                if ready:
+                    yield ready.result()
+                if advance:
+                    advance(chunk.share - done)
+                    done = chunk.share
+            if pending:
+                yield pending.result()
+
+    def _typed(self, chunk: Chunk) -> pa.Table:
+        columns = {}
+        with self._explained():
+            for name, cells in zip(self.names, chunk.data().columns, strict=True):
+                if name in self.plan:
+                    cells = self.plan[name](cells)
+                elif pa.types.is_union(cells.type):
+                    cells = arrow_text(cells)
+                elif pa.types.is_decimal(cells.type):
+                    cells = cells.cast(pa.float64())
+                if name not in self.source.row_labels:
+                    columns[name] = cells
+        return pa.table(columns)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Name the file in any fault of reading it."""
+        try:
+            yield
+        except (_Unreadable, MemoryError):
+            raise
+        except (InputError, pa.ArrowException, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise _Unreadable(f"Cannot read {self.title}: {cause}") from error
+
+
+class _Unreadable(InputError):
+    pass
+
+
+def _to_frame(table: pa.Table) -> pd.DataFrame:
+    text = pd.StringDtype("pyarrow")
+    return table.to_pandas(
+        date_as_object=False,
+        split_blocks=table.num_columns < 100,  # pandas slows down, and warns, with more blocks.
+        types_mapper={pa.string(): text, pa.large_string(): text}.get,
+    )
+
+
+def _spool(path: Path) -> tempfile.TemporaryDirectory | None:
+    """Copy a pipe to a private folder, since a table is read more than once."""
+    if str(path) != "-" and (path.is_file() or path.is_dir()):
+        return None
+    if str(path) != "-" and not path.exists():
+        raise InputError(f"Cannot read {path}: there is no such file.")
+    folder = tempfile.TemporaryDirectory(prefix="fpig-")
+    with Path(folder.name, "table").open("wb") as copy_:
+        if str(path) == "-":
+            shutil.copyfileobj(sys.stdin.buffer, copy_)
+        else:
+            with path.open("rb") as pipe:
+                shutil.copyfileobj(pipe, copy_)
+    return folder
