@@ -1,0 +1,244 @@
+"""The bins of a whole table, at three resolutions."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fpig.errors import InputError
+from fpig.table.bins import OFF_GRID, BinFinder, cut_columns, edges_between
+from fpig.table.column import Column
+
+COARSE_SLOTS = 5
+WIDE_COLUMNS = 256
+# A number this far past all that were seen, in column ranges, falls in an empty end bin.
+_UNSEEN_GAP = 0.25
+_NAMED_LEVELS = 3
+
+
+@dataclass(frozen=True)
+class Binning:
+    """Fine bins for each column, and their grouping into medium and coarse ones.
+
+    Arrays have a row for each column and a slot for each fine bin; the last slot is "missing".
+    A numeric column has an empty bin at each end, for values far past those seen. A category has
+    a bin for each frequent level, most frequent first, and then one for all other levels.
+
+    Attributes
+    ----------
+    sizes : how many bins each column has
+    ordered : whether neighbouring bins are alike: true for numbers of over two values
+    edges, lows, highs : where a number's bin ends, and the least and greatest value seen in it
+    places : each bin's place on a scale with mean 0 and deviation 1
+    shares : each bin's share of the values that are present
+    medium, coarse : each bin's group; the last slot's group is "missing"
+    """
+
+    columns: tuple[Column, ...]
+    levels: tuple[tuple[str, ...] | None, ...]
+    sizes: np.ndarray
+    ordered: np.ndarray
+    edges: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+    places: np.ndarray
+    shares: np.ndarray
+    medium: np.ndarray
+    coarse: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, columns: tuple[Column, ...], frame: pd.DataFrame, weights: np.ndarray | None = None
+    ) -> "Binning":
+        """Learn the bins of the columns that vary, from rows of positive weight."""
+        slots, medium = (128, 16) if len(columns) <= WIDE_COLUMNS else (32, 8)
+        sizes = np.zeros(len(columns), dtype=np.int64)
+        lows, highs, places, shares = np.zeros((4, len(columns), slots))
+        levels: list[tuple[str, ...] | None] = [None] * len(columns)
+        numeric = np.array([column.kind != "category" for column in columns])
+        if numeric.any():
+            values = number_matrix([columns[at] for at in np.flatnonzero(numeric)], frame)
+            cuts = cut_columns(values.T, slots - 3, weights)
+            sizes[numeric] = cuts.sizes + 2
+            for part, found in zip((lows, highs, places, shares), cuts[1:], strict=True):
+                part[numeric, 1:-2] = found
+        for at in np.flatnonzero(~numeric):
+            levels[at], counts = _frequent_levels(columns[at], frame, weights, slots - 2)
+            sizes[at], shares[at, : len(counts)] = len(counts), counts
+        occupied = (shares > 0).sum(axis=1)
+        ordered = numeric & (occupied > 2)
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+        edges = _close_ends(numeric, sizes, lows, highs, places)
+        groups = [_group(size, numeric, places, shares) for size in (medium, COARSE_SLOTS - 1)]
+        arrays = (sizes, ordered, edges, lows, highs, _standardise(places, shares), shares, *groups)
+        varied = np.flatnonzero(occupied > 1)
+        return cls(columns, tuple(levels), *arrays).take(varied if len(varied) else np.array([0]))
+
+    def take(self, order: np.ndarray) -> "Binning":
+        """Return the binning of the given columns, in that order."""
+        arrays = (getattr(self, field.name)[order] for field in fields(self)[2:])
+        places = order.tolist()
+        columns, levels = ([part[at] for at in places] for part in (self.columns, self.levels))
+        return Binning(tuple(columns), tuple(levels), *arrays)  # type: ignore[arg-type]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def slots(self) -> int:
+        return self.shares.shape[1]
+
+    @property
+    def medium_slots(self) -> int:
+        return int(self.medium[0, -1]) + 1
+
+    def bins(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the fine bins of an aligned frame, shaped (n_columns, n_rows)."""
+        bins = np.empty((len(self.columns), len(frame)), dtype=np.uint8)
+        if len(self._numeric):
+            columns = [self.columns[at] for at in self._numeric]
+            values, sources = _number_source(columns, frame)
+            infinite = self._finder.find(values, sources, self._numeric, bins)
+            if infinite >= 0:
+                raise _infinity(self.columns[infinite], frame)
+        for at, known in self._level_bins.items():
+            codes, levels = self.columns[at].categories(frame[self.columns[at].name])
+            lookup = [*(known.get(level, len(known)) for level in levels), self.slots - 1]
+            np.array(lookup, dtype=np.uint8).take(codes, out=bins[at], mode="wrap")
+        return bins
+
+    def span_name(self, at: int, chosen: np.ndarray) -> str:
+        """Name some bins of a column in its own units: "1.0–1.9", or "red or blue"."""
+        column, levels = self.columns[at], self.levels[at]
+        if len(chosen) == 0 or chosen[0] == self.slots - 1:
+            return "missing"
+        if levels is None:
+            seen = chosen[self.shares[at, chosen] > 0]
+            if len(seen) == 0:
+                side = "below" if chosen[0] == 0 else "above"
+                return f"far {side} {column.format(self.lows[at, chosen[0]])}"
+            low = column.format(self.lows[at, seen[0]])
+            high = column.format(self.highs[at, seen[-1]])
+            plain = column.kind == "number" and not low.startswith("-")
+            return low if low == high else f"{low}{'–' if plain else ' to '}{high}"
+        named = [levels[level] for level in chosen if level < len(levels)]
+        if len(named) == len(chosen) <= _NAMED_LEVELS:
+            return " or ".join(named)
+        others = [name for level, name in enumerate(levels) if level not in chosen]
+        if 0 < len(others) <= _NAMED_LEVELS:
+            return "not " + " or ".join(others)
+        return ", ".join(named[:_NAMED_LEVELS]) + " and others" if named else "other"
+
+    def group_names(self, at: int, groups: np.ndarray) -> list[str]:
+        """Name each of a column's `medium` or `coarse` groups."""
+        members = (np.flatnonzero(groups[at, : self.sizes[at]] == g) for g in range(groups[at, -1]))
+        return [*(self.span_name(at, chosen) for chosen in members), "missing"]
+
+    @cached_property
+    def _numeric(self) -> np.ndarray:
+        return np.flatnonzero([levels is None for levels in self.levels])
+
+    @cached_property
+    def _level_bins(self) -> dict[int, dict[str, int]]:
+        return {
+            at: {level: number for number, level in enumerate(levels)}
+            for at, levels in enumerate(self.levels)
+            if levels is not None
+        }
+
+    @cached_property
+    def _finder(self) -> BinFinder:
+        return BinFinder(self.edges)
+
+
+def number_matrix(columns: list[Column], frame: pd.DataFrame) -> np.ndarray:
+    """Return numeric columns as (n_rows, n_columns) floats, NaN where missing."""
+    values, sources = _number_source(columns, frame)
+    if not np.array_equal(sources, np.arange(values.shape[1])):
+        values = values[:, sources]
+    if np.isinf(values).any():
+        raise _infinity(columns[np.isinf(values).any(axis=0).argmax()], frame)
+    return values
+
+
+def _number_source(columns: list[Column], frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return floats, and each column's place in them: a view of a frame that is one array."""
+    dtypes = set(frame.dtypes.tolist())
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
+    if plain and all(column.kind == "number" for column in columns):
+        values = frame.to_numpy(np.result_type(np.float32, *dtypes) if dtypes <= _NARROW else float)
+        place = {name: at for at, name in enumerate(frame.columns.tolist())}
+        return values, np.array([place[column.name] for column in columns])
+    values = np.empty((len(frame), len(columns)), order="F")
+    for at, column in enumerate(columns):
+        values[:, at] = column.numbers(frame[column.name])
+    return values, np.arange(len(columns))
+
+
+_NARROW = set(map(np.dtype, ("?", "i1", "u1", "i2", "u2", "f2", "f4")))
+
+
+def _infinity(column: Column, frame: pd.DataFrame) -> InputError:
+    row = frame.index[np.isinf(column.numbers(frame[column.name])).argmax()]
+    return InputError(
+        f"Column {column.name!r} holds infinity (inf) at index {row}. "
+        "Replace it with a number, or leave the cell empty."
+    )
+
+
+def _frequent_levels(
+    column: Column, frame: pd.DataFrame, weights: np.ndarray | None, most: int
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """Return the most frequent levels, and their counts followed by that of all others."""
+    codes, levels = column.categories(frame[column.name])
+    counts = np.bincount(codes + 1, weights, minlength=len(levels) + 1)[1:]
+    order = np.argsort(-counts, kind="stable")
+    kept = tuple(levels[at] for at in order[:most])
+    return kept, np.append(counts[order[:most]], counts[order[most:]].sum())
+
+
+def _close_ends(
+    numeric: np.ndarray, sizes: np.ndarray, lows: np.ndarray, highs: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """Fill in the empty end bins of numeric columns, and return every column's edges."""
+    at = np.flatnonzero(numeric)
+    end = sizes[at] - 1
+    least, greatest = lows[at, 1], highs[at, end - 1]
+    lows[at, 0] = highs[at, 0] = least
+    lows[at, end] = highs[at, end] = greatest
+    places[at, 0] = places[at, 1] - _UNSEEN_GAP
+    places[at, end] = places[at, end - 1] + _UNSEEN_GAP
+    edges = np.full(lows.shape, np.inf)
+    edges[at, :-1] = edges_between(highs[at, :-1], lows[at, 1:])
+    with np.errstate(over="ignore"):
+        gap = _UNSEEN_GAP * greatest - _UNSEEN_GAP * least
+        edges[at, 0] = np.maximum(least - gap, np.finfo(float).min)
+        edges[at, end - 1] = np.nextafter(greatest + gap, np.inf)
+    edges[np.arange(edges.shape[1]) >= sizes[:, None] - 1] = np.inf
+    return edges
+
+
+def _group(size: int, numeric: np.ndarray, places: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Group fine bins: numbers evenly by place, and categories as the most frequent and the rest."""
+    occupied = shares > 0
+    cells = np.clip(np.floor(places * size + OFF_GRID), 0, size - 1)
+    own_cells = ~numeric | (occupied.sum(axis=1) <= size)
+    cells[own_cells] = np.minimum(occupied[own_cells].cumsum(axis=1), size) - 1
+    cells = np.maximum.accumulate(np.where(occupied, cells, -1), axis=1)
+    opens = np.diff(cells, axis=1, prepend=-1) > 0
+    groups = np.maximum(opens.cumsum(axis=1) - 1, 0).astype(np.uint8)
+    # Nothing is known about a level that was never seen.
+    groups[~numeric[:, None] & ~occupied] = size
+    groups[:, -1] = size
+    return groups
+
+
+def _standardise(places: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Centre and scale the places, and round them, so that a change of units leaves no trace."""
+    centred = places - (places * shares).sum(axis=1, keepdims=True)
+    deviations = np.sqrt((centred**2 * shares).sum(axis=1, keepdims=True))
+    scaled = centred / np.where(deviations > 1e-9, deviations, 1)
+    scaled[:, -1] = 0
+    return (np.floor(scaled * 1024 + 0.5 + OFF_GRID) / 1024).astype(np.float32)

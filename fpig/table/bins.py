@@ -1,0 +1,237 @@
+"""Cutting numbers into bins, and finding each number's bin."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fpig.compute import kernel
+
+_CLIPPED_SHARE = 0.005
+_RANK_SHARE = 0.25
+_TAIL_SCALE = 0.25
+_FENCE = 1.5
+# Cuts lie off round fractions, so that rounding after a change of units moves no value across one.
+OFF_GRID = 0.0137035999
+_GRID_CELLS = 2048
+_TILE_ROWS = 512
+
+
+class Cuts(NamedTuple):
+    """The occupied bins of several columns. Arrays have a row for each column.
+
+    A bin's place is 0.75 × its range-scaled value + 0.25 × its rank. The bulk of a column lies
+    between 0 and 1; outliers lie beyond, drawn in logarithmically.
+    """
+
+    sizes: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+    places: np.ndarray
+    weights: np.ndarray
+
+
+def cut_columns(columns: np.ndarray, max_bins: int, weights: np.ndarray | None = None) -> Cuts:
+    """Cut each row of a (n_columns, n_rows) array into bins of even width in place. NaN is skipped.
+
+    A column of at most `max_bins` distinct values gets a bin for each.
+    """
+    columns = np.array(columns, dtype=np.float64, order="C")
+    if weights is None:
+        columns.sort(axis=1)
+    else:
+        order = columns.argsort(axis=1)
+        columns, weights = np.take_along_axis(columns, order, axis=1), weights[order]
+    cuts = Cuts(np.zeros(len(columns), np.int64), *np.zeros((4, len(columns), max_bins)))
+    for column, values in enumerate(columns):
+        held = np.ones(len(values)) if weights is None else weights[column]
+        cuts.sizes[column] = _cut(values, held, *(part[column] for part in cuts[1:]))
+    return cuts
+
+
+def edges_between(highs: np.ndarray, next_lows: np.ndarray) -> np.ndarray:
+    """Return the midpoints of gaps between bins, each strictly above the lower bin."""
+    middles = highs / 2 + next_lows / 2
+    return np.where(middles > highs, middles, next_lows)
+
+
+def cut_numbers(values: Any, max_bins: int = 32) -> np.ndarray:
+    """Return one column's ascending inner edges: a bin is `searchsorted(edges, v, "right")`."""
+    cuts = cut_columns(np.asarray(values)[None], max_bins)
+    size = max(cuts.sizes[0], 1)
+    return edges_between(cuts.highs[0, : size - 1], cuts.lows[0, 1:size])
+
+
+class BinFinder:
+    """Finds bins in about one step, through an even grid laid over each column's edges.
+
+    `edges` has a row of ascending edges for each column, padded with infinity.
+    """
+
+    def __init__(self, edges: np.ndarray) -> None:
+        self._edges = edges
+        self._scales = np.zeros((len(edges), 2))
+        cells = _GRID_CELLS if len(edges) <= 256 else _GRID_CELLS // 8
+        self._grid = np.zeros((len(edges), cells), dtype=np.uint8)
+        _lay_grid(edges, self._scales, self._grid)
+
+    def find(self, values: np.ndarray, sources: Any, targets: Any, bins: np.ndarray) -> int:
+        """Write the bins of `values[:, sources]` to `bins[targets]`; NaN takes the last slot.
+
+        Return the first target column that holds infinity, or -1.
+        """
+        sources, targets = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
+        return _find(values, sources, targets, self._edges, self._scales, self._grid, bins)
+
+
+def regroup(bins: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return `groups[column, bin]` for (n_columns, n_rows) bins."""
+    grouped = np.empty(bins.shape, dtype=np.uint8)
+    _regroup(np.ascontiguousarray(bins), groups, grouped)
+    return grouped
+
+
+@kernel
+def _regroup(bins: np.ndarray, groups: np.ndarray, grouped: np.ndarray) -> None:
+    for column in range(len(bins)):
+        source, lookup, target = bins[column], groups[column], grouped[column]
+        for row in range(len(source)):
+            target[row] = lookup[source[row]]
+
+
+@kernel
+def _cut(
+    values: np.ndarray,
+    held: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
+    places: np.ndarray,
+    weights: np.ndarray,
+) -> int:
+    distinct, upto = np.empty(len(values)), np.zeros(len(values) + 1)
+    size, total = 0, 0.0
+    for row in range(len(values)):
+        if np.isnan(values[row]):
+            break
+        if size == 0 or values[row] > distinct[size - 1]:
+            distinct[size] = values[row]
+            size += 1
+        total += held[row]
+        upto[size] = total
+    if size == 0:
+        return 0
+    low, high = _bulk(distinct[:size], upto[1 : size + 1])
+    first_rank, last_rank = upto[1] / 2, (upto[size - 1] + total) / 2
+    outer = max(len(lows) // 32, 1) if len(lows) > 4 else 0
+    inner = len(lows) - 2 * outer
+    used, last_cell = 0, 0
+    for at in range(size):
+        place, weight = 0.0, upto[at + 1] - upto[at]
+        if size > 1:
+            scaled = (distinct[at] / 2 - low) / (high - low)
+            beyond = max(scaled - 1, -scaled)
+            if beyond > 0:
+                tail = _TAIL_SCALE * np.log1p(min(beyond / _TAIL_SCALE, 1e3))
+                scaled = 1 + tail if scaled > 1 else -tail
+            rank = (upto[at] + weight / 2 - first_rank) / (last_rank - first_rank)
+            place = (1 - _RANK_SHARE) * scaled + _RANK_SHARE * rank
+        cell = at if size <= len(lows) else _cell(place, inner, outer)
+        if used == 0 or cell != last_cell:
+            lows[used], last_cell = distinct[at], cell
+            used += 1
+        highs[used - 1] = distinct[at]
+        places[used - 1] += place * weight
+        weights[used - 1] += weight
+    for at in range(used):
+        places[at] /= weights[at]
+    return used
+
+
+@kernel
+def _bulk(distinct: np.ndarray, upto: np.ndarray) -> tuple[float, float]:
+    """Return half of each end of a column's bulk: halves, so that their distance is finite."""
+    low, high = _quantile(distinct, upto, _CLIPPED_SHARE), _quantile(distinct, upto, 1 - _CLIPPED_SHARE)
+    if low == high:
+        return distinct[0] / 2, distinct[-1] / 2
+    lower, upper = _quantile(distinct, upto, 0.1), _quantile(distinct, upto, 0.9)
+    if lower == upper:
+        return low, high
+    reach = _FENCE * (upper - lower)
+    return max(low, lower - reach), min(high, upper + reach)
+
+
+@kernel
+def _quantile(distinct: np.ndarray, upto: np.ndarray, share: float) -> float:
+    at = 0
+    while at < len(upto) - 1 and upto[at] < share * upto[-1]:
+        at += 1
+    return distinct[at] / 2
+
+
+@kernel(inline="always")
+def _cell(place: float, inner: int, outer: int) -> int:
+    """Number even cells from place 0 to 1, and cells of doubling width beyond."""
+    beyond = max(place - 1, -place)
+    if beyond > 0.02 and outer:
+        step = min(int(np.log2(beyond / 0.02) / 1.3), outer - 1)
+        return inner + step if place > 1 else -1 - step
+    return min(max(int(place * inner + OFF_GRID), 0), inner - 1)
+
+
+@kernel(inline="always")
+def _grid_cell(value: float, origin: float, scale: float, last: float) -> Any:
+    cell = (value - origin) * scale
+    cell = cell if cell > 0 else 0.0
+    return np.uint32(np.int32(cell if cell < last else last))
+
+
+@kernel
+def _lay_grid(edges: np.ndarray, scales: np.ndarray, grid: np.ndarray) -> None:
+    cells = grid.shape[1]
+    for column in range(len(edges)):
+        size = 0
+        while edges[column, size] < np.inf:
+            size += 1
+        if size > 1:
+            # The outermost edges may be far away, and would leave most cells unused.
+            low, high = edges[column, size // 20], edges[column, size - 1 - size // 20]
+            scales[column, 0], scales[column, 1] = low, min((cells - 1) / (high - low), 1e300)
+        origin, scale = scales[column]
+        below = 0
+        for cell in range(cells):
+            while below < size and _grid_cell(edges[column, below], origin, scale, cells - 1) < cell:
+                below += 1
+            grid[column, cell] = below
+
+
+@kernel
+def _find(
+    values: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    edges: np.ndarray,
+    scales: np.ndarray,
+    grid: np.ndarray,
+    bins: np.ndarray,
+) -> int:
+    last, missing = grid.shape[1] - 1.0, edges.shape[1] - 1
+    # Tiles keep the rows in cache, whichever way the array is laid out.
+    tile_rows = max(_TILE_ROWS * 16 // max(values.shape[1], 16), 32)
+    for start in range(0, len(values), tile_rows):
+        stop = min(start + tile_rows, len(values))
+        for at in range(len(sources)):
+            column, tile = targets[at], values[start:stop, sources[at]]
+            cuts, guesses, found = edges[column], grid[column], bins[column, start:stop]
+            origin, scale = scales[column, 0], scales[column, 1]
+            for row in range(len(tile)):
+                value = np.float64(tile[row])
+                if not abs(value) < np.inf:
+                    if not np.isnan(value):
+                        return column
+                    found[row] = missing
+                    continue
+                guess = np.uint64(guesses[_grid_cell(value, origin, scale, last)])
+                guess += np.uint64(value >= cuts[guess])
+                while value >= cuts[guess]:
+                    guess += np.uint64(1)
+                found[row] = guess
+    return -1

@@ -1,0 +1,75 @@
+"""A bounded sample of a table's rows that does not depend on how the table is chunked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fpig.compute import kernel
+
+_NO_LIMIT = np.uint64(2**64 - 1)
+
+
+@kernel(inline="always")
+def mix(value: Any) -> Any:
+    """Scramble a uint64, one to one (the SplitMix64 finaliser)."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@dataclass(frozen=True)
+class RowSample:
+    """The rows whose global row numbers have the smallest seeded hashes, in row order."""
+
+    frame: pd.DataFrame
+    numbers: np.ndarray
+    hashes: np.ndarray
+
+
+def draw(
+    chunk: pd.DataFrame, start: int, size: int, seed: int, limit: np.uint64 = _NO_LIMIT
+) -> RowSample:
+    """Sample a chunk whose first row has number `start`, from rows that hash up to `limit`."""
+    limit = min(limit, hash_limit(size, len(chunk)))
+    rows, hashes = _hashed_below(start, len(chunk), np.uint64(seed), limit)
+    kept = _smallest(hashes, size)
+    frame = chunk if len(kept) == len(chunk) else chunk.take(rows[kept])
+    return RowSample(frame, start + rows[kept], hashes[kept])
+
+
+def merge(samples: Sequence[RowSample], size: int) -> RowSample:
+    """Return the sample of a table from those of its consecutive chunks."""
+    samples = [sample for sample in samples if len(sample.numbers)] or samples[:1]
+    frame = pd.concat([sample.frame for sample in samples], ignore_index=True)
+    numbers = np.concatenate([sample.numbers for sample in samples])
+    hashes = np.concatenate([sample.hashes for sample in samples])
+    kept = _smallest(hashes, size)
+    return RowSample(frame.take(kept), numbers[kept], hashes[kept])
+
+
+def hash_limit(size: int, n_rows: int) -> np.uint64:
+    """Return a bound that the `size` smallest of `n_rows` hashes meet, by 10 deviations."""
+    share = (size + 10 * size**0.5 + 100) / max(n_rows, 1)
+    return _NO_LIMIT if share >= 1 else np.uint64(int(share * 2**64))
+
+
+def _smallest(hashes: np.ndarray, size: int) -> np.ndarray:
+    if len(hashes) <= size:
+        return np.arange(len(hashes))
+    return np.flatnonzero(hashes <= np.partition(hashes, size - 1)[size - 1])
+
+
+@kernel
+def _hashed_below(start: int, n_rows: int, seed: Any, limit: Any) -> tuple[np.ndarray, np.ndarray]:
+    # Pages that are never written cost no memory.
+    rows, hashes = np.empty(n_rows, np.int64), np.empty(n_rows, np.uint64)
+    stream, found = mix(seed + np.uint64(1)), 0
+    for row in range(n_rows):
+        hashed = mix(stream + np.uint64(start + row) * np.uint64(0x9E3779B97F4A7C15))
+        if hashed <= limit:
+            rows[found], hashes[found] = row, hashed
+            found += 1
+    return rows[:found].copy(), hashes[:found].copy()
