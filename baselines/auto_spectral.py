@@ -1,0 +1,210 @@
+"""Spectral clustering that finds its own number of clusters."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import linalg
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fpig.vectors.geometry import (
+    label_groups,
+    label_means,
+    label_sums,
+    nearest_centres,
+    rough_kmeans,
+    squared_norms,
+)
+
+_SHARPNESS = 0.2  # The λ of Sanguinetti, Laidler and Lawrence.
+_NEIGHBOUR = 7
+_ROWS_A_LANDMARK = 20
+_SCALES = np.array([0.5, 1, 2, 4])
+_NO_LEAK = 1e-5
+_PATIENCE = 10
+
+
+class AutoSpectral(ClusterMixin, BaseEstimator):
+    """Cluster by the leading eigenvectors of D^-½ A D^-½, where A = exp(-distance² / σ²).
+
+    In q eigenvectors, q clusters lie along q rays, and any further cluster lies near the
+    origin. So, after Sanguinetti, Laidler and Lawrence (2005), k-means with distances
+    elongated along the rays is run with an extra centre at the origin, and q grows until that
+    centre wins no row. That test can pass too early when the graph is in pieces, so q starts at
+    the clearest gap in the eigenvalues, which counts the pieces. If it has not passed by twice
+    that number plus 10, the rows have no crisp clusters, and the first q stands.
+
+    Rows too isolated to link to any other join the nearest cluster. Beyond `n_landmarks`
+    distinct rows, weighted k-means centres stand in for them, so that time is linear in the
+    rows, and memory is O(n_landmarks²).
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        Skip the search, and use this many eigenvectors and centres.
+    sigma2 : float, optional
+        σ². By default, whichever of ½, 1, 2 and 4 times a typical squared distance to the
+        seventh nearest neighbour gives the clearest gap.
+    max_clusters : int, default=200
+        Where the search stops.
+    n_landmarks : int, default=1000
+    random_state : int, RandomState or None, default=None
+        Picks the landmarks. Without landmarks the result is deterministic.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+        Each cluster's median. `predict` does not use them, as rings share one.
+    n_clusters_ : int
+    sigma2_ : float
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "n_clusters": [Interval(Integral, 1, None, closed="left"), None],
+        "sigma2": [Interval(Real, 0, None, closed="neither"), None],
+        "max_clusters": [Interval(Integral, 1, None, closed="left")],
+        "n_landmarks": [Interval(Integral, 2, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        sigma2: float | None = None,
+        max_clusters: int = 200,
+        n_landmarks: int = 1_000,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.sigma2 = sigma2
+        self.max_clusters = max_clusters
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows of `X`. `y` is ignored."""
+        self._validate_params()
+        X = validate_data(self, X, dtype=np.float64)
+        self._mean = X.mean(axis=0)
+        rows = X - self._mean
+        points, weights = self._landmarks(rows)
+        norms = squared_norms(points)
+        distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
+        np.fill_diagonal(distances, 0)
+        most = self.n_clusters or self.max_clusters
+        scales = [self.sigma2] if self.sigma2 else _local_scale(distances) * _SCALES
+        spectra = [_Spectrum(distances, weights, scale, most) for scale in scales]
+        spectrum = max(spectra, key=lambda spectrum: spectrum.clarity(self.n_clusters))
+        linked = spectrum.linked
+        groups = self._group(spectrum, weights[linked])
+
+        self.sigma2_ = float(spectrum.sigma2)
+        nearest = nearest_centres(rows, points[linked])[0]
+        used = np.unique(nearest)
+        self._points = points[linked][used]
+        self._point_labels = np.unique(groups[used], return_inverse=True)[1]
+        self.labels_ = self._point_labels[np.searchsorted(used, nearest)]
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        members = label_groups(self.labels_, self.n_clusters_)
+        self.cluster_centers_ = np.array([np.median(X[own], axis=0) for own in members])
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the cluster of the training row, or landmark, nearest to each row."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._point_labels[nearest_centres(X - self._mean, self._points)[0]]
+
+    def _landmarks(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the points of the graph, and how many rows each stands for."""
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        if len(rows) > _ROWS_A_LANDMARK * self.n_landmarks:
+            rows = rng.choice(rows, _ROWS_A_LANDMARK * self.n_landmarks, replace=False)
+        points, weights = np.unique(rows, axis=0, return_counts=True)
+        if len(points) <= self.n_landmarks:
+            return points, weights
+        labels = rough_kmeans(points, self.n_landmarks, 3, rng)
+        weights = np.bincount(labels, weights)
+        return label_means(points, labels), weights[weights > 0]
+
+    def _group(self, spectrum: "_Spectrum", weights: np.ndarray) -> np.ndarray:
+        vectors = spectrum.vectors()
+        most = vectors.shape[1]
+        first = most if self.n_clusters else min(spectrum.pieces, most)
+        for size in range(first, min(most, 2 * first + _PATIENCE)):
+            labels = _elongated_kmeans(vectors[:, :size], weights, with_origin=True)
+            if labels.max() < size:
+                return labels
+        return _elongated_kmeans(vectors[:, :first], weights, with_origin=False)
+
+
+class _Spectrum:
+    """The normalised affinity at one σ², in which a point of weight w acts as w equal rows."""
+
+    def __init__(
+        self, distances: np.ndarray, weights: np.ndarray, sigma2: float, most: int
+    ) -> None:
+        affinity = np.exp(-np.minimum(distances / sigma2, 100))
+        # A stray row would be a cluster of its own.
+        self.linked = np.flatnonzero(affinity @ weights > 1.5)
+        if len(self.linked) < len(weights) / 2:
+            self.linked = np.arange(len(weights))
+        affinity, weights = affinity[np.ix_(self.linked, self.linked)], weights[self.linked]
+        factors = np.sqrt(weights / (affinity @ weights))
+        self.sigma2 = sigma2
+        self._most = min(most, len(weights))
+        self._volumes = weights * (affinity @ weights)
+        self._normalised = affinity * factors * factors[:, None]
+        # One minus an eigenvalue is how fast a random walk leaks out of a part of the graph.
+        leaks = 1 - np.linalg.eigvalsh(self._normalised)[::-1]
+        sizes = np.arange(2, min(most + 1, len(leaks)))
+        inside, between = np.maximum(leaks[sizes], 0), leaks[sizes - 1]
+        # The ratio of the two levels off at ten, and from there tighter parts are preferred.
+        clarities = inside**1.15 / (between + inside / 10 + _NO_LEAK)
+        self._clarities = dict(zip(sizes.tolist(), clarities, strict=True))
+        self.pieces = max(self._clarities, key=self.clarity, default=1)
+        if leaks[self._most - 1] < _NO_LEAK / 100:
+            self.pieces = self._most
+
+    def clarity(self, size: int | None) -> float:
+        """Return how far the first `size` eigenvalues, or the pieces', stand from the next."""
+        return self._clarities.get(size or self.pieces, 0.0)
+
+    def vectors(self) -> np.ndarray:
+        """Return the leading eigenvectors, scaled so that a cluster's rim lies with its core."""
+        vectors = np.linalg.eigh(self._normalised)[1][:, ::-1][:, : self._most]
+        return vectors / np.sqrt(self._volumes)[:, None]
+
+
+def _local_scale(distances: np.ndarray) -> float:
+    neighbour = min(_NEIGHBOUR, max(1, len(distances) // 10), len(distances) - 1)
+    return float(np.quantile(np.partition(distances, neighbour)[:, neighbour], 0.75)) or 1.0
+
+
+def _elongated_kmeans(points: np.ndarray, weights: np.ndarray, with_origin: bool) -> np.ndarray:
+    """Return labels for as many rays as `points` has columns; the next label is the origin's."""
+    size = points.shape[1]
+    norms = squared_norms(points)[:, None]
+    # Pivoting takes the longest point, then the longest at right angles to those before.
+    centres = points[linalg.qr(points.T, mode="r", pivoting=True)[1][:size]]
+    if with_origin:
+        centres = np.vstack([centres, np.zeros(size)])
+    labels = np.full(len(points), -1)
+    for _ in range(100):
+        lengths = np.sqrt(squared_norms(centres))
+        products = points @ centres.T
+        distances = norms + lengths**2 - 2 * products
+        radial = (products[:, :size] / np.maximum(lengths[:size], 1e-150) - lengths[:size]) ** 2
+        distances[:, :size] = _SHARPNESS * radial + (distances[:, :size] - radial) / _SHARPNESS
+        labels, before = distances.argmin(axis=1), labels
+        if np.array_equal(labels, before):
+            break
+        sums = label_sums(points * weights[:, None], labels, len(centres))[0]
+        totals = np.bincount(labels, weights, len(centres))[:, None]
+        np.divide(sums, totals, out=centres, where=totals > 0)
+    return labels
