@@ -52,7 +52,7 @@ def distinct_texts(series: pd.Series) -> tuple[np.ndarray, pa.Array]:
         return indices.to_numpy(), trim(encoded.dictionary)
     else:
         try:
-            codes, values = pd.factorize(series.array if series.dtype != object else series.values)
+            codes, values = _factorize(series)
         except (TypeError, NotImplementedError) as error:
             raise CellError(
                 f"Column {series.name!r} holds a list or a dict, but each cell of the argument "
@@ -64,6 +64,21 @@ def distinct_texts(series: pd.Series) -> tuple[np.ndarray, pa.Array]:
     except UnicodeEncodeError:  # Lone surrogates, as os.listdir and json.loads can give.
         escaped = [text.encode(errors="backslashreplace") for text in texts]
         return codes, trim(pa.array(escaped, pa.large_string()))
+
+
+def _factorize(series: pd.Series) -> tuple[np.ndarray, Any]:
+    if series.dtype != object and not isinstance(series.dtype, pd.StringDtype):
+        return pd.factorize(series.array)
+    cells = np.asarray(series.array)
+    probe = cells[:: max(1, len(cells) // 1000)]
+    if len(cells) < 5000 or 2 * len(set(map(id, probe))) > len(probe):
+        return pd.factorize(cells)
+    # Repeated text is mostly one object many times, and addresses hash much faster than text.
+    objects, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp), size_hint=1024)
+    rows = np.empty(len(addresses), np.intp)
+    rows[objects] = np.arange(len(cells))
+    codes, values = pd.factorize(cells[rows])
+    return codes.take(objects), values
 
 
 def is_arrow_text(dtype: Any) -> bool:

@@ -13,6 +13,7 @@ from fpig.errors import FpigWarning, InputError
 from fpig.table.cells import distinct_texts, holds_no_value, level_texts, loose_level, mask
 from fpig.table.numbers import format_number, parse_numbers
 from fpig.table.times import (
+    date_order,
     format_time,
     parse_dates,
     parse_durations,
@@ -80,7 +81,19 @@ class Column:
             return parse_numbers(texts, self.decimal)
         if self.style == "duration":
             return parse_durations(texts)
-        return parse_dates(texts, self.date_order or settled_date_order(texts, self.name))
+        if not self.date_order:
+            return parse_dates(texts, settled_date_order(texts, self.name))
+        seconds = parse_dates(texts, self.date_order)
+        if np.isnan(seconds).any() and (order := date_order(texts)) not in (
+            None,
+            "",
+            self.date_order,
+        ):
+            raise InputError(
+                f"The dates in column {self.name!r} were in the order {self.date_order} at fit, but "
+                f"these are not. Pass --dates {order}, or convert them with pandas.to_datetime."
+            )
+        return seconds
 
     def categories(self, series: pd.Series) -> tuple[np.ndarray, list[str]]:
         """Return each cell's position (-1 if missing) in the sorted levels, and those levels.

@@ -18,6 +18,7 @@ from fpig.table.numbers import cast_plain, decimal_votes, parse_numbers
 from fpig.table.times import date_order, parse_dates
 
 _EXACT_INTEGERS = 2.0**53
+_VOTING_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -85,45 +86,51 @@ def plan_conversions(
     head: pa.Table, options: ReadOptions, delimiter: str, text: Collection[str]
 ) -> dict[str, Converter]:
     """Return a converter for each text column of `head` that holds numbers or dates."""
-    samples = {
-        name: arrow_text(column).combine_chunks().drop_null()
+    columns = {
+        name: column
         for name, column in zip(head.column_names, head.columns, strict=True)
         if name not in text and (is_text(column.type) or pa.types.is_union(column.type))
     }
-    votes = {name: _votes(texts, head[name]) for name, texts in samples.items()}
-    point, comma = (sum(pair[side] for pair in votes.values()) for side in (0, 1))
+    if not columns:
+        return {}
+    rows = max(10, _VOTING_CELLS // len(columns))
+    usual = options.decimal or _decimal_shown([cells[:rows] for cells in columns.values()])
     plan: dict[str, Converter] = {}
-    for name, texts in samples.items():
-        decimal = options.decimal or _winner(*votes[name]) or _winner(point, comma)
-        # Without a sign either way, semicolons and a stray "1,234" leave the mark open.
+    for name, cells in columns.items():
+        decimal, plain = usual, cast_plain(arrow_text(cells), usual or ".") is not None
+        if not options.decimal and not plain:
+            decimal = _decimal_shown([cells]) or usual
+        texts = arrow_text(cells, decimal or ".").combine_chunks().drop_null()
+        # Without a sign either way, semicolons or a cell like 1,234 leave the mark open.
         if decimal is None and delimiter != ";":
             has_comma = pc.any(pc.match_substring(texts, ",")).as_py()
             decimal = None if has_comma and delimiter != "," else "."
-        if converter := _converter(name, texts, decimal, options.dates):
+        if converter := _converter(name, texts, plain, decimal, options.dates):
             plan[name] = converter
     return plan
 
 
-def _votes(texts: pa.Array, cells: pa.ChunkedArray) -> tuple[int, int]:
-    if pa.types.is_union(cells.type):  # Only what a person typed shows their decimal mark.
-        return decimal_votes(pa.array([c for c in cells.to_pylist() if type(c) is str], "string"))
-    return decimal_votes(texts)
-
-
-def _winner(point: int, comma: int) -> str | None:
+def _decimal_shown(columns: list[pa.ChunkedArray]) -> str | None:
+    """Return the decimal mark that more of the text cells need, if any does."""
+    texts = [cell for cells in columns for cell in cells.to_pylist() if type(cell) is str]
+    point, comma = decimal_votes(pa.array(texts, pa.string()))
     return "." if point > comma else "," if comma > point else None
 
 
 def _converter(
-    name: str, texts: pa.Array, decimal: str | None, dates: str | None
+    name: str, texts: pa.Array, plain: bool, decimal: str | None, dates: str | None
 ) -> Converter | None:
-    if cast_plain(texts, decimal or ".") is None:
+    if not plain:
         texts = trim(texts)
         texts = texts.filter(~holds_no_value(texts))
-    if not len(texts) or matches(texts, r"0\d+|-?\d{16,}").any():
+    integers = pc.ascii_ltrim(texts, "-")
+    integers = integers.filter(pc.ascii_is_decimal(integers)).to_pylist()
+    if not len(texts) or any(len(n) > 15 or (n[0] == "0" and n != "0") for n in integers):
         return None  # Codes such as 007, and integers too long for a float, stay as they are.
-    if _is_mostly(parse_numbers(texts, decimal or ".")):
-        return AsNumbers(name, decimal, whole=bool(matches(texts, r"-?\d+").all()))
+    if plain or _is_mostly(parse_numbers(texts, decimal or ".")):
+        return AsNumbers(name, decimal, whole=len(integers) == len(texts))
+    if not _is_mostly(np.where(matches(texts, r".*\d.*"), 0, np.nan)):
+        return None
     if _is_mostly(parse_dates(texts, dates or "dmy")):
         return AsDates(dates) if dates or date_order(texts) == "" else None
     if dates and _is_mostly(parse_dates(texts, dates[1::-1] + "y")):

@@ -38,10 +38,11 @@ def numeric_role(name: str, values: np.ndarray) -> str:
         return "measurement"
     steps = (distinct - distinct[0]) / np.diff(distinct).min()
     stepped = steps[-1] < 1e9 and np.abs(steps - steps.round()).max() < 0.01
-    if not (stepped or np.array_equal(distinct, distinct.round())):
+    # ID alone also stands for inner diameter.
+    if name.upper() == "ID" and not (stepped or np.array_equal(distinct, distinct.round())):
         return "measurement"
     if naming(name) == "sure":
         return "identifier" if 2 * len(distinct) > len(values) else "code"
     # Of n measurements over s steps, about n² / 2s pairs would be equal by chance.
     too_distinct = len(distinct) == len(values) and len(values) ** 2 > 10 * round(steps[-1])
-    return "identifier" if too_distinct else "measurement"
+    return "identifier" if stepped and too_distinct else "measurement"

@@ -31,7 +31,8 @@ def cast_plain(texts: pa.Array, decimal: str) -> pa.Array | None:
         texts = pc.replace_substring(texts, ",", ".")
     try:
         # A failing cast is slow, as it words an error for every bad cell.
-        texts[:16].cast(pa.float64())
+        if len(texts) > 5000:
+            texts[:100].cast(pa.float64())
         return texts.cast(pa.float64())
     except pa.ArrowInvalid:
         return None

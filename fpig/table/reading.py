@@ -6,7 +6,6 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,9 +19,11 @@ from fpig.table.cells import arrow_text, is_text
 from fpig.table.conversion import plan_conversions
 from fpig.table.formats.choice import open_source
 from fpig.table.formats.source import ReadOptions
+from fpig.table.formats.threads import map_ahead
 from fpig.table.frames import check_width, distinct_names, match_name
 from fpig.table.rows import Chunk, mark_data_rows, regroup
 
+CHUNK_BYTES = 16 << 20
 _PLAN_ROWS = 1000
 _PLAN_CELLS = 1_000_000
 
@@ -54,7 +55,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
 def read_chunks(
     path: str | os.PathLike[str], rows: int | None = None, **options: Any
 ) -> Iterator[pd.DataFrame]:
-    """Yield the rows of `read_table` in frames of at most `rows` rows, by default about 32 MB.
+    """Yield the rows of `read_table` in frames of at most `rows` rows, by default about 16 MB.
 
     Values do not depend on the chunking, but a column is text in a chunk where it has a word.
     """
@@ -100,7 +101,9 @@ class TableFile:
 
     def read(self, advance: Callable[[float], None] | None = None) -> pd.DataFrame:
         """Return all rows of data. `advance` is told each further share of the file read."""
-        tables = list(self._ahead(self._typed, None, advance))
+        tables = list(self._map(self._typed, advance, size=CHUNK_BYTES // 4))
+        if not tables:  # A piece of nothing but blank lines.
+            return pd.DataFrame()
         for at, name in enumerate(tables[0].column_names):
             types = {table.field(at).type for table in tables}
             if len(types) > 1 and any(map(is_text, types)):
@@ -113,19 +116,18 @@ class TableFile:
         self, rows: int | None = None, advance: Callable[[float], None] | None = None
     ) -> Iterator[pd.DataFrame]:
         """Yield the rows of data as frames, whose index counts on from chunk to chunk."""
-        start = 0
-        for frame in filter(len, self._ahead(self.frame, rows, advance)):
-            frame.index = pd.RangeIndex(start, start + len(frame))
-            start += len(frame)
-            yield frame
+        pairs = _counted_on(self._map(self._with_frame, advance, rows))
+        return (frame for _, frame in pairs if len(frame))
 
     def chunks(self, advance: Callable[[float], None] | None = None) -> Iterator[Chunk]:
         """Yield every row below the header, with its cells as they are."""
-        return self._ahead(lambda chunk: chunk, None, advance)
+        return self._map(lambda chunk: chunk, advance)
 
-    def frame(self, chunk: Chunk) -> pd.DataFrame:
-        """Return a chunk's rows of data, typed."""
-        return _to_frame(self._typed(chunk))
+    def typed_chunks(
+        self, advance: Callable[[float], None] | None = None
+    ) -> Iterator[tuple[Chunk, pd.DataFrame]]:
+        """Yield each of `chunks` with its rows of data as a frame, indexed as in `frames`."""
+        return _counted_on(self._map(self._with_frame, advance))
 
     def pieces(self, size: int) -> "list[TableFile] | None":
         """Return consecutive parts that other processes can read, if the format allows it."""
@@ -137,33 +139,33 @@ class TableFile:
             piece.source, piece.has_start, piece.has_end = source, at == 0, at == len(sources) - 1
         return pieces
 
-    def _chunks(self, rows: int | None) -> Iterator[Chunk]:
+    def _chunks(self, rows: int | None, size: int = 0) -> Iterator[Chunk]:
         batches = self.source.batches()
         if self.source.laid_out:
             units = self.has_start and self.source.header is not None
             marked = mark_data_rows(batches, units, self.has_end, self.notes)
         else:
             marked = (Chunk(cells, np.ones(len(cells), bool), share) for cells, share in batches)
-        return regroup(marked, rows)
+        return regroup(marked, rows, size)
 
-    def _ahead(
+    def _map(
         self,
         convert: Callable[[Chunk], Any],
-        rows: int | None,
         advance: Callable[[float], None] | None,
+        rows: int | None = None,
+        size: int | None = None,
     ) -> Iterator[Any]:
-        """Yield converted chunks in order, converting one while the next is parsed."""
-        done, pending = 0.0, None
-        with self._explained(), ThreadPoolExecutor(1) as pool:
-            for chunk in self._chunks(rows):
-                ready, pending = pending, pool.submit(convert, chunk)
-                if ready:
-                    yield ready.result()
+        done = 0.0
+        with self._explained():
+            chunks = self._chunks(rows, size or CHUNK_BYTES)
+            for result, share in map_ahead(lambda chunk: (convert(chunk), chunk.share), chunks):
+                yield result
                 if advance:
-                    advance(chunk.share - done)
-                    done = chunk.share
-            if pending:
-                yield pending.result()
+                    advance(share - done)
+                done = share
+
+    def _with_frame(self, chunk: Chunk) -> tuple[Chunk, pd.DataFrame]:
+        return chunk, _to_frame(self._typed(chunk))
 
     def _typed(self, chunk: Chunk) -> pa.Table:
         columns = {}
@@ -193,6 +195,16 @@ class TableFile:
 
 class _Unreadable(InputError):
     pass
+
+
+def _counted_on(
+    pairs: Iterable[tuple[Chunk, pd.DataFrame]],
+) -> Iterator[tuple[Chunk, pd.DataFrame]]:
+    start = 0
+    for chunk, frame in pairs:
+        frame.index = pd.RangeIndex(start, start + len(frame))
+        start += len(frame)
+        yield chunk, frame
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:

@@ -10,7 +10,6 @@ from fpig.table.cells import cell_text
 from fpig.table.formats.layout import count_footer_rows, is_units_row
 from fpig.table.formats.source import Batch
 
-CHUNK_BYTES = 32 << 20
 _EDGE_ROWS = 30
 _EDGE_COLUMNS = 40
 
@@ -71,14 +70,14 @@ def mark_data_rows(
     yield held
 
 
-def regroup(chunks: Iterable[Chunk], rows: int | None) -> Iterator[Chunk]:
-    """Yield the same rows in chunks of `rows` rows, or of about `CHUNK_BYTES`."""
+def regroup(chunks: Iterable[Chunk], rows: int | None, size: int) -> Iterator[Chunk]:
+    """Yield the same rows in chunks of `rows` rows, or of about `size` bytes."""
     waiting: list[Chunk] = []
     amount = 0
     for chunk in chunks:
         waiting.append(chunk)
         amount += len(chunk) if rows else chunk.cells.get_total_buffer_size()
-        if amount < (rows or CHUNK_BYTES):
+        if amount < (rows or size):
             continue
         joined = _join(waiting)
         step = rows or len(joined)

@@ -15,11 +15,17 @@ from fpig.table.formats import streams
 from fpig.table.formats.dialect import find_dialect
 from fpig.table.formats.layout import HEAD_ROWS, find_layout
 from fpig.table.formats.source import Batch, ReadOptions, Source, text_table
+from fpig.table.formats.threads import map_ahead
 from fpig.table.frames import check_width
 
 _HEAD_CHARACTERS = 1 << 20
-_BLOCK = 1 << 20
+_FIRST_BLOCK, _BLOCK = 1 << 17, 1 << 22
+_BLOCK_LINES = 512
 _USUAL_COMPRESSION = 8
+
+
+class _Irregular(Exception):
+    """A block that Arrow cannot be trusted with."""
 
 
 class Delimited(Source):
@@ -64,11 +70,8 @@ class Delimited(Source):
                 for table, share in self._regular_batches():
                     delivered += table.num_rows
                     yield table, share
-                # Arrow lets a quote that never closes swallow the rest of the file.
-                last = table.columns[-1][-1].as_py() if delivered else None
-                if not last or not {"\n", "\r"} & set(last):
-                    return
-            except (pa.ArrowInvalid, UnicodeError):
+                return
+            except (pa.ArrowInvalid, UnicodeError, _Irregular):
                 pass
         file = self._open()
         rows = islice(self._rows(file), delivered, None)
@@ -78,21 +81,13 @@ class Delimited(Source):
     def pieces(self, size: int) -> list[Source] | None:
         if streams.compression(self.path) or self.encoding.lower().startswith(("utf-16", "utf-32")):
             return None
-        cuts, quotes, total = [0], 0, self.path.stat().st_size
-        with self.path.open("rb") as file:
-            while block := file.read(size):
-                quotes += block.count(b'"')
-                # A line end is a row's end after an even number of quotes. Should a stray quote
-                # mislead this, the piece ends inside a cell, and reading it fails.
-                limit = file.tell() + _BLOCK
-                while (line := file.readline()) and file.tell() < limit:
-                    quotes += line.count(b'"')
-                    if quotes % 2 == 0:
-                        break
-                quotes = 0
+        cuts, done, total = [0], 0, self.path.stat().st_size
+        with self._open() as file:
+            for block in self._blocks(file, min(size, _BLOCK)):
+                done += len(block)
                 # The last piece stays long enough to hold any footer.
-                if total - file.tell() > size // 2:
-                    cuts.append(file.tell())
+                if done - cuts[-1] >= size and total - done > size // 2:
+                    cuts.append(done)
         pieces: list[Source] = []
         for span in pairwise([*cuts, total]):
             piece = copy.copy(self)
@@ -123,20 +118,43 @@ class Delimited(Source):
         return lines
 
     def _regular_batches(self) -> Iterator[Batch]:
-        names = [str(position) for position in range(self.width)]
         file = self._open()
-        reader = pyarrow.csv.open_csv(
-            streams.unpacked(file, self.path),
+        with streams.unpacked(file, self.path) as stream:
+            if not self.encoding.startswith("utf-8"):
+                stream = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
+            size = max(_BLOCK, min(_BLOCK_LINES * self.longest_line, 8 * _BLOCK))
+            blocks = ((at, b, _share(file)) for at, b in enumerate(self._blocks(stream, size)))
+            yield from map_ahead(lambda block: self._parse(*block), blocks)
+
+    def _blocks(self, stream: pa.NativeFile, size: int) -> Iterator[memoryview]:
+        """Yield the bytes in blocks that end where a row does. The first ones are small."""
+        rest, step = b"", max(_FIRST_BLOCK, (self.skipped_lines + 64) * self.longest_line)
+        while more := stream.read(min(step, size)):
+            block, step = rest + more, 2 * step
+            end = _last_row_end(block) if self.dialect.quoted else _last_line_end(block)
+            if end:
+                yield memoryview(block)[:end]
+            rest = block[end:]
+            if len(rest) > streams.MAX_LINE:
+                raise InputError(streams.LONG_LINE)
+        if rest:
+            yield memoryview(rest)
+
+    def _parse(self, number: int, block: memoryview, share: float) -> Batch:
+        names = [str(position) for position in range(self.width)]
+        # Arrow lets an open quote swallow what is left, which a line end in the last cell shows.
+        ended = block if block[-1] in b"\r\n" else bytes(block) + b"\n"
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(ended),
             pyarrow.csv.ReadOptions(
                 column_names=names,
-                skip_rows=self.skipped_lines,
-                block_size=min(max(_BLOCK, 256 * self.longest_line), 8 * _BLOCK),
-                encoding=self.encoding.removesuffix("-sig"),  # Arrow drops the mark itself.
+                skip_rows=0 if number else self.skipped_lines,
+                block_size=len(ended) + 1,
+                use_threads=False,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
                 quote_char=self.dialect.quoted and '"',
-                newlines_in_values=self.dialect.quoted,
                 ignore_empty_lines=self.width > 1,
             ),
             pyarrow.csv.ConvertOptions(
@@ -145,9 +163,9 @@ class Delimited(Source):
                 strings_can_be_null=True,
             ),
         )
-        with reader:
-            for batch in filter(len, reader):
-                yield pa.Table.from_batches([batch]), _share(file)
+        if len(table) and (table.column(-1)[-1].as_py() or "").endswith(("\n", "\r")):
+            raise _Irregular
+        return table, share
 
     def _rows(self, file: pa.NativeFile) -> Iterator[list[str]]:
         reader = self.dialect.reader(islice(self._lines(file), self.skipped_lines, None))
@@ -178,6 +196,28 @@ class Delimited(Source):
                 f"a quote in the row at line {line:,}{after} is not closed at the end of its cell "
                 f'({error}). Inside a quoted cell, write a quote as "".'
             ) from error
+
+
+def _last_line_end(block: bytes, before: int | None = None) -> int:
+    """Return where the last whole line ends, or 0. A closing CR may yet be followed by LF."""
+    before = len(block) if before is None else before
+    return block.rfind(b"\n", 0, before) + 1 or block.rfind(b"\r", 0, max(0, before - 1)) + 1
+
+
+def _last_row_end(block: bytes) -> int:
+    """Return the last line end after an even number of quotes.
+
+    A stray quote can mislead this. The block then ends inside a cell, which parsing finds.
+    """
+    last = end = _last_line_end(block)
+    quotes = block.count(b'"', 0, end) if b'"' in block else 0
+    for _ in range(1000):
+        if quotes % 2 == 0:
+            return end or last
+        earlier = _last_line_end(block, block.rfind(b'"', 0, end))
+        quotes -= block.count(b'"', earlier, end)
+        end = earlier
+    return last
 
 
 def _share(file: pa.NativeFile) -> float:

@@ -10,6 +10,7 @@ from fpig.table.cells import MISSING
 
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 60
+_JUDGED_COLUMNS = 200
 _VALUE = re.compile(r"[-+−($€£\s]*\.?\d[-+\d\s.,:/'%)$€£eETZ]*")
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt)\s*:?")
 _FOOTNOTE = re.compile(r"(?i)```|(sources?|notes?)\s*:|[#*©] |\(\d+ rows?( affected)?\)")
@@ -40,7 +41,7 @@ def is_value(cell: str) -> bool:
 
 def find_layout(rows: list[Row], header: int | None) -> Layout:
     """Find the header among a sheet's first rows, unless `header` gives its number."""
-    occupied = [at for at, row in enumerate(rows) if _filled(row)]
+    occupied = [at for at, row in enumerate(rows) if any(map(str.strip, row))]
     if not occupied:
         raise InputError("it is empty.")
     if header:
@@ -50,6 +51,7 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
     if header == 0:
         return Layout(occupied[0], False)
 
+    rows = [row[:_JUDGED_COLUMNS] if _filled(row[:_JUDGED_COLUMNS]) else row for row in rows]
     top = occupied[:_MAX_TITLE_ROWS]
     numeric = _numeric_columns([rows[at] for at in occupied])
     if wordy := [at for at in top if _names_numbers(rows[at], numeric)]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from fpig.errors import InputError
 
 MAX_LINE = 16_000_000
+LONG_LINE = f"a line is longer than the limit, {MAX_LINE:,} bytes."
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -40,7 +41,7 @@ def read_lines(stream: pa.NativeFile, encoding: str) -> Iterator[str]:
         try:
             while line := text.readline(MAX_LINE):
                 if len(line) == MAX_LINE:
-                    raise InputError(f"a line is longer than the limit, {MAX_LINE:,} characters.")
+                    raise InputError(LONG_LINE)
                 yield line
         except UnicodeError as error:
             raise InputError(
