@@ -23,14 +23,15 @@ class Dependence(NamedTuple):
     """From 0 to 1, which a copy of the column reaches."""
 
 
-def content_order(binning: Binning, bins: np.ndarray) -> np.ndarray:
+def content_order(binning: Binning, bins: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Order columns by a hash of what they hold, whatever the order of rows and columns.
 
     Only columns that the hash cannot tell apart, such as copies, go by name.
     """
-    marks = np.empty(len(bins), dtype=np.uint64)
-    _hash_columns(bins, np.zeros(len(bins), np.uint64), marks, False)
-    _hash_columns(bins, marks.copy(), marks, True)
+    repeats = np.minimum(weights * 1024, 2.0**62).astype(np.uint64)
+    rows = np.zeros(len(weights), dtype=np.uint64)
+    _add_row_hashes(bins, _column_hashes(bins, rows, repeats), rows)
+    marks = _column_hashes(bins, rows, repeats)
     return np.lexsort((binning.names, marks))
 
 
@@ -108,20 +109,23 @@ def _add_row_hashes(bins: np.ndarray, marks: np.ndarray, hashes: np.ndarray) -> 
 
 
 @kernel
-def _hash_columns(bins: np.ndarray, marks: np.ndarray, hashes: np.ndarray, by_row: bool) -> None:
-    rows = np.zeros(bins.shape[1], np.uint64)
-    if by_row:
-        _add_row_hashes(bins, marks, rows)
+def _column_hashes(bins: np.ndarray, rows: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(bins), np.uint64)
     for column in range(len(bins)):
         total = np.uint64(0)
         for row in range(len(rows)):
-            total += mix(rows[row] + np.uint64(bins[column, row]))
+            total += mix(rows[row] + np.uint64(bins[column, row])) * repeats[row]
         hashes[column] = total
+    return hashes
 
 
 @kernel
 def _fill_contrasts(
-    bins: np.ndarray, weights: np.ndarray, places: np.ndarray, ordered: np.ndarray, scores: np.ndarray
+    bins: np.ndarray,
+    weights: np.ndarray,
+    places: np.ndarray,
+    ordered: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     """Give each row its place, and orthonormal polynomials of its group; 0 where missing."""
     slots, roots = places.shape[1], np.sqrt(weights)

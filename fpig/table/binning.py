@@ -163,6 +163,23 @@ def number_matrix(columns: list[Column], frame: pd.DataFrame) -> np.ndarray:
     return values
 
 
+def complete_numbers(columns: tuple[Column, ...], frame: pd.DataFrame, method: str) -> np.ndarray:
+    """Return (n_rows, n_columns) values, or name a column that `method` cannot use."""
+    way_out = "Ignore the column, or use the default method."
+    for column in columns:
+        if column.kind == "category":
+            raise InputError(
+                f"{method} needs numbers, but column {column.name!r} holds categories. {way_out}"
+            )
+    values = number_matrix(list(columns), frame)
+    if np.isnan(values).any():
+        name = columns[np.isnan(values).any(axis=0).argmax()].name
+        raise InputError(
+            f"{method} needs complete columns, but {name!r} has missing values (NaN). {way_out}"
+        )
+    return values
+
+
 def _number_source(columns: list[Column], frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return floats, and each column's place in them: a view of a frame that is one array."""
     dtypes = set(frame.dtypes.tolist())

@@ -149,7 +149,10 @@ def _cut(
 @kernel
 def _bulk(distinct: np.ndarray, upto: np.ndarray) -> tuple[float, float]:
     """Return half of each end of a column's bulk: halves, so that their distance is finite."""
-    low, high = _quantile(distinct, upto, _CLIPPED_SHARE), _quantile(distinct, upto, 1 - _CLIPPED_SHARE)
+    low, high = (
+        _quantile(distinct, upto, _CLIPPED_SHARE),
+        _quantile(distinct, upto, 1 - _CLIPPED_SHARE),
+    )
     if low == high:
         return distinct[0] / 2, distinct[-1] / 2
     lower, upper = _quantile(distinct, upto, 0.1), _quantile(distinct, upto, 0.9)
@@ -198,7 +201,9 @@ def _lay_grid(edges: np.ndarray, scales: np.ndarray, grid: np.ndarray) -> None:
         origin, scale = scales[column]
         below = 0
         for cell in range(cells):
-            while below < size and _grid_cell(edges[column, below], origin, scale, cells - 1) < cell:
+            while (
+                below < size and _grid_cell(edges[column, below], origin, scale, cells - 1) < cell
+            ):
                 below += 1
             grid[column, cell] = below
 

@@ -22,32 +22,48 @@ def mix(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class RowSample:
-    """The rows whose global row numbers have the smallest seeded hashes, in row order."""
+    """The rows whose global row numbers have the smallest seeded hashes, in row order.
+
+    Rows of weight 0 are never drawn. `weights` is None if the rows have none.
+    """
 
     frame: pd.DataFrame
+    weights: np.ndarray | None
     numbers: np.ndarray
     hashes: np.ndarray
 
 
 def draw(
-    chunk: pd.DataFrame, start: int, size: int, seed: int, limit: np.uint64 = _NO_LIMIT
+    chunk: pd.DataFrame,
+    weights: np.ndarray | None,
+    start: int,
+    size: int,
+    seed: int,
+    limit: np.uint64 = _NO_LIMIT,
 ) -> RowSample:
     """Sample a chunk whose first row has number `start`, from rows that hash up to `limit`."""
-    limit = min(limit, hash_limit(size, len(chunk)))
+    eligible = len(chunk) if weights is None else np.count_nonzero(weights)
+    limit = min(limit, hash_limit(size, int(eligible)))
     rows, hashes = _hashed_below(start, len(chunk), np.uint64(seed), limit)
+    if weights is not None:
+        rows, hashes = rows[weights[rows] > 0], hashes[weights[rows] > 0]
     kept = _smallest(hashes, size)
-    frame = chunk if len(kept) == len(chunk) else chunk.take(rows[kept])
-    return RowSample(frame, start + rows[kept], hashes[kept])
+    rows = rows[kept]
+    frame = chunk if len(rows) == len(chunk) else chunk.take(rows)
+    return RowSample(frame, None if weights is None else weights[rows], start + rows, hashes[kept])
 
 
 def merge(samples: Sequence[RowSample], size: int) -> RowSample:
     """Return the sample of a table from those of its consecutive chunks."""
     samples = [sample for sample in samples if len(sample.numbers)] or samples[:1]
-    frame = pd.concat([sample.frame for sample in samples], ignore_index=True)
-    numbers = np.concatenate([sample.numbers for sample in samples])
-    hashes = np.concatenate([sample.hashes for sample in samples])
-    kept = _smallest(hashes, size)
-    return RowSample(frame.take(kept), numbers[kept], hashes[kept])
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(sample, name) for sample in samples])
+
+    kept = _smallest(joined("hashes"), size)
+    frame = pd.concat([sample.frame for sample in samples]).take(kept)
+    weights = None if samples[0].weights is None else joined("weights")[kept]
+    return RowSample(frame, weights, joined("numbers")[kept], joined("hashes")[kept])
 
 
 def hash_limit(size: int, n_rows: int) -> np.uint64:

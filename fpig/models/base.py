@@ -1,0 +1,207 @@
+"""What the clusterer and the classifier share once they are fitted."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import scipy.special
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from fpig.errors import InputError
+from fpig.graph.counts import GraphCounts
+from fpig.models.description import Description
+from fpig.models.distributed import is_dask, map_rows
+from fpig.models.explanation import explain_rows
+from fpig.models.labeller import Labeller
+from fpig.models.layout import map_coordinates
+from fpig.models.scoring.paths import BINS, NODES, Paths, Tables, sum_terms
+from fpig.models.scoring.scorer import Block
+from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
+from fpig.table.frames import is_unnamed
+from fpig.table.schema import Schema, find_column
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fit's result. `counts` are the weights on tokens that the scoring tables came from."""
+
+    labeller: Labeller
+    counts: Tables
+    description: Description
+    weight_unit: float
+
+    def log_density(self, block: Block) -> np.ndarray:
+        """Return each row's log density when each label is a Markov chain of the columns."""
+        paths, terms, priors = self._chains
+        tokens = [paths.tokens_of(kind, block.bins) for kind in (BINS, NODES)]
+        return scipy.special.logsumexp(sum_terms(tokens, terms) + priors, axis=1)
+
+    @cached_property
+    def _chains(self) -> tuple[Paths, Tables, np.ndarray]:
+        binning = self.labeller.binning
+        terms = TermMaker(binning, np.ones(len(binning.columns))).terms(self.counts[: NODES + 1])
+        return Paths(binning), terms, log_priors(label_sizes(self.counts[BINS], binning))
+
+
+class PairModel(BaseEstimator):
+    """Base of `FPIG` and `FPIGClassifier`. A fitted model holds no rows and no ids."""
+
+    ignore: Any
+    categorical: Any
+    numeric: Any
+    column_weights: Any
+    random_state: Any
+    counts_: GraphCounts
+    _fitted: Fitted
+    _label_name: str
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's label. Columns are matched by name; gaps and new levels say nothing."""
+        names, scorer = self._names(), self._fitted.labeller.scorer
+        return self._map(X, lambda block: names[scorer.labels(block)], names[:0])
+
+    def score_samples(self, X: Any) -> Any:
+        """Return each row's log density. The lowest are the most unusual rows."""
+        check_is_fitted(self)
+        return self._map(X, self._fitted.log_density, np.empty(0))
+
+    def describe(self) -> pd.DataFrame:
+        """Return each label's size, and a rule that sets it apart, in the columns' own units.
+
+        `coverage` is the share of the label's rows that meet the rule, and `others` that of all
+        other rows. On a large table, both are measured on the fit's sample.
+        """
+        names, fitted = self._names(), self._fitted
+        sizes = self.counts_.sizes
+        return fitted.description.rules(fitted.labeller.binning, names, sizes, self._label_name)
+
+    def profiles(self) -> pd.DataFrame:
+        """Return each label's most telling columns, each with the range that is most its own."""
+        names = self._names()
+        return self._fitted.description.profiles(self._fitted.labeller.binning, names)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return what each pair of each row says for its label, against the runner-up (`rival`).
+
+        A row's scores add up to its winning margin: the log of the ratio of the two labels'
+        probabilities, the saving in squared distance (sse) or the lead in votes (paper).
+        """
+        names = self._names()
+        return explain_rows(self._fitted.labeller, self._align(X), names)
+
+    def embed(self, X: Any) -> np.ndarray:
+        """Return (n_rows, 2) coordinates for a map of these rows. Each call makes its own map."""
+        frame, labeller = self._align(X), self._fitted.labeller
+        bins = labeller.binning.bins(frame)
+        return map_coordinates(labeller.binning, bins, labeller.labels(frame))
+
+    def graph(self) -> "nx.DiGraph":
+        """Return the graph on coarse bins. Each node and edge has `classes`: {label: count}."""
+        # networkx takes a while to import, and most fits never need it.
+        from fpig.graph.digraph import counts_graph
+
+        names, binning = self._names(), self._fitted.labeller.binning
+        bin_names = [binning.group_names(at, binning.coarse) for at in range(len(binning.names))]
+        return counts_graph(
+            self.counts_, binning.names, bin_names, names.tolist(), self._label_name
+        )
+
+    def label_and_count(self, X: Any) -> tuple[np.ndarray, GraphCounts]:
+        """Return the numbers of the rows' labels and their graph counts; the model is unchanged."""
+        frame = self._align(X)
+        return self._fitted.labeller.label_and_count(frame)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model atomically, for `fpig.load`. Only another model's file is replaced."""
+        from fpig.models.saving import save_model
+
+        check_is_fitted(self)
+        save_model(self, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = self._takes_any_table()
+        return tags
+
+    def _takes_any_table(self) -> bool:
+        raise NotImplementedError
+
+    def _names(self) -> np.ndarray:
+        """Return what the user calls each label."""
+        raise NotImplementedError
+
+    def _set_fitted(self, fitted: Fitted, counts: GraphCounts) -> None:
+        self._fitted, self.counts_, self.schema_ = fitted, counts, fitted.labeller.schema
+        names = [column.name for column in self.schema_.columns]
+        self.n_features_in_ = len(names)
+        vars(self).pop("feature_names_in_", None)
+        if not is_unnamed(names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _probabilities(self, X: Any, work: Callable[[np.ndarray], np.ndarray]) -> Any:
+        like, scorer = np.empty((0, len(self._names()))), self._fitted.labeller.scorer
+        return self._map(X, lambda block: work(scorer.scores(block).astype(np.float64)), like)
+
+    def _map(self, X: Any, work: Callable[[Block], np.ndarray], like: np.ndarray) -> Any:
+        labeller = self._fitted.labeller
+        if is_dask(X):
+            return map_rows(X, lambda part: labeller.map(part, work), like)
+        return labeller.map(self._align(X), work)
+
+    def _align(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        try:
+            return self.schema_.align(X)
+        except InputError as error:
+            named = str(error).replace("FPIG is expecting", f"{type(self).__name__} is expecting")
+            raise InputError(named) from None
+
+    def _infer_schema(self, frame: pd.DataFrame, sample_weight: Any) -> Schema:
+        """Type the columns, leaving out those of weight 0 and one that holds the rows' weights."""
+        ignore = [self.ignore] if isinstance(self.ignore, str | Integral) else self.ignore
+        ignore = [] if ignore is None else list(ignore)
+        ignore += [name for name, weight in self._named_weights(frame).items() if not weight]
+        ignore += [sample_weight] if isinstance(sample_weight, str) else []
+        return Schema.infer(
+            frame, ignore=ignore, categorical=self.categorical, numeric=self.numeric
+        )
+
+    def _weights_of(self, names: list[str], frame: pd.DataFrame) -> np.ndarray:
+        named = self._named_weights(frame)
+        return np.array([named.get(name, 1.0) for name in names])
+
+    def _named_weights(self, frame: pd.DataFrame) -> dict[str, float]:
+        if self.column_weights is None:
+            return {}
+        if not isinstance(self.column_weights, Mapping):
+            raise InputError("column_weights must be a dict from columns to numbers.")
+        for label, weight in self.column_weights.items():
+            if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
+                raise InputError(
+                    f"The weight of column {label!r} must be 0 or more, not {weight!r}."
+                )
+        names = frame.columns.tolist()
+        return {find_column(names, label): float(w) for label, w in self.column_weights.items()}
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state) % 2**32
+        return int(check_random_state(self.random_state).randint(2**31))
+
+
+def sample_rows(rows: int, cells: int) -> Callable[[int], int]:
+    """Return how many rows to sample for a width: at most `rows`, and about `cells` cells."""
+    return lambda width: min(rows, max(cells // width, 1000))

@@ -1,0 +1,186 @@
+"""What sets each label's rows apart, as ranges and categories of the user's own columns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from fpig.compute import kernel
+from fpig.graph.tally import count_tokens
+from fpig.pairs.tokens import Tokeniser, chain_windows
+from fpig.table.binning import Binning
+
+_MOST_CONDITIONS = 3
+_LEAST_GAIN = 0.01
+_PROFILE_COLUMNS = 30
+
+
+@dataclass(frozen=True)
+class Description:
+    """A rule for each label, and the weights that back it.
+
+    Attributes
+    ----------
+    columns : (n_labels, n_conditions) the column of each condition, or -1
+    masks : (n_labels, n_conditions, n_slots) the bins that each condition admits
+    covered : (n_labels, 2) the weight that meets each rule: of other labels, and of its own
+    bin_counts : (n_columns, n_slots, n_labels) each label's weight in each bin
+    """
+
+    columns: np.ndarray
+    masks: np.ndarray
+    covered: np.ndarray
+    bin_counts: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        binning: Binning,
+        bins: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        n_labels: int,
+    ) -> "Description":
+        """Add conditions to each rule, one at a time, while its F1 score rises."""
+        empty = cls(
+            np.full((n_labels, _MOST_CONDITIONS), -1),
+            np.zeros((n_labels, _MOST_CONDITIONS, binning.slots), dtype=bool),
+            np.zeros((n_labels, 2)),
+            np.zeros((len(bins), binning.slots, n_labels)),
+        )
+        counts = empty.with_rows(bins, labels, weights).bin_counts
+        pooled = counts.sum(axis=2)
+        is_range = np.array([levels is None for levels in binning.levels])
+        for label in range(n_labels):
+            rows, own = np.arange(len(labels)), labels == label
+            tally = np.stack([pooled - counts[:, :, label], counts[:, :, label]], axis=2)
+            size, quality = tally[0, :, 1].sum(), 0.0
+            for step in range(_MOST_CONDITIONS):
+                column, mask, found = _best_condition(tally, is_range, size)
+                if found < quality + _LEAST_GAIN:
+                    break
+                empty.columns[label, step], empty.masks[label, step] = column, mask
+                quality = found
+                rows = rows[mask[bins[column, rows]]]
+                if quality > 1 - _LEAST_GAIN or step == _MOST_CONDITIONS - 1:
+                    break
+                tally = _count_bins(
+                    bins.take(rows, axis=1), own[rows], weights[rows], binning.slots, 2
+                )
+        return empty.with_rows(bins, labels, weights)
+
+    def with_rows(self, bins: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "Description":
+        """Return the same rules, with more rows counted."""
+        covered = self.covered.copy()
+        _cover(bins, labels.astype(np.int32), weights, self.columns, self.masks, covered)
+        counts = _count_bins(bins, labels, weights, *self.bin_counts.shape[1:])
+        return replace(self, covered=covered, bin_counts=self.bin_counts + counts)
+
+    def rules(
+        self, binning: Binning, names: np.ndarray, sizes: np.ndarray, noun: str
+    ) -> pd.DataFrame:
+        """Return a row for each label: its size, its rule and how well the rule fits."""
+        own = self.bin_counts[0].sum(axis=0)
+        coverage = self.covered[:, 1] / np.maximum(own, 1e-300)
+        others = self.covered[:, 0] / np.maximum(own.sum() - own, 1e-300)
+        rules = [self._rule(binning, label) for label in range(len(names))]
+        summaries = [
+            f"{rule}: {inside:.0%} of this {noun}, {outside:.0%} of the rest"
+            for rule, inside, outside in zip(rules, coverage, others, strict=True)
+        ]
+        return pd.DataFrame(
+            {
+                "cluster": names,
+                "size": sizes,
+                "share": sizes / max(sizes.sum(), 1),
+                "rule": rules,
+                "coverage": coverage,
+                "others": others,
+                "summary": summaries,
+            }
+        )
+
+    def profiles(self, binning: Binning, names: np.ndarray) -> pd.DataFrame:
+        """Return each label's most telling columns, each with the range that is most its own."""
+        pooled = self.bin_counts.sum(axis=2)
+        is_range = np.array([levels is None for levels in binning.levels])
+        found = []
+        for label, name in enumerate(names):
+            own = self.bin_counts[:, :, label]
+            inside = own / max(own[0].sum(), 1e-300)
+            outside = (pooled - own) / max(pooled[0].sum() - own[0].sum(), 1e-300)
+            masks = _best_masks(inside - outside, is_range)
+            shares, rest = (inside * masks).sum(axis=1), (outside * masks).sum(axis=1)
+            for at in np.argsort(rest - shares, kind="stable")[:_PROFILE_COLUMNS]:
+                if masks[at].any():
+                    span = binning.span_name(at, np.flatnonzero(masks[at]))
+                    found.append((name, binning.names[at], span, shares[at], rest[at]))
+        return pd.DataFrame(found, columns=["cluster", "column", "range", "share", "rest_share"])
+
+    def _rule(self, binning: Binning, label: int) -> str:
+        conditions = [
+            f"{binning.names[column]} {binning.span_name(column, np.flatnonzero(mask))}"
+            for column, mask in zip(self.columns[label], self.masks[label], strict=True)
+            if column >= 0
+        ]
+        return " and ".join(conditions) or "any row"
+
+
+def _count_bins(
+    bins: np.ndarray, labels: np.ndarray, weights: np.ndarray, slots: int, n_labels: int
+) -> np.ndarray:
+    tokeniser = Tokeniser(np.full(len(bins), slots), chain_windows(len(bins), 1))
+    counts = np.zeros((tokeniser.n_tokens, n_labels))
+    count_tokens(counts, tokeniser.tokens(bins), labels, weights)
+    return counts.reshape(len(bins), slots, n_labels)
+
+
+def _best_condition(
+    tally: np.ndarray, is_range: np.ndarray, size: float
+) -> tuple[int, np.ndarray, float]:
+    """Return the column, the bins and the F1 score of the most useful next condition."""
+    outside, inside = tally[:, :, 0], tally[:, :, 1]
+    others, own = tally[0].sum(axis=0)
+    # A small label needs a low price on other rows, or no single range would pay.
+    masks = _best_masks(inside - min(0.6, own / max(others, 1e-300)) * outside, is_range)
+    kept = (inside * masks).sum(axis=1)
+    scores = 2 * kept / np.maximum(kept + (outside * masks).sum(axis=1) + size, 1e-300)
+    best = int(scores.round(9).argmax())
+    return best, masks[best], scores[best]
+
+
+@kernel
+def _best_masks(gains: np.ndarray, is_range: np.ndarray) -> np.ndarray:
+    """For each column, mark the levels that gain, or the run of bins that gains most."""
+    masks = np.zeros(gains.shape, np.bool_)
+    for column in range(len(gains)):
+        best, start, stop, running, since = 0.0, 0, 0, 0.0, 0
+        for slot in range(gains.shape[1] - 1):
+            if not is_range[column]:
+                masks[column, slot] = gains[column, slot] > 1e-12
+                continue
+            if running <= 1e-12:
+                running, since = 0.0, slot
+            running += gains[column, slot]
+            if running > best + 1e-12:
+                best, start, stop = running, since, slot + 1
+        masks[column, start:stop] = True
+    return masks
+
+
+@kernel
+def _cover(
+    bins: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    columns: np.ndarray,
+    masks: np.ndarray,
+    covered: np.ndarray,
+) -> None:
+    for label in range(len(columns)):
+        for row in range(len(labels)):
+            meets = True
+            for step in range(columns.shape[1]):
+                if columns[label, step] >= 0:
+                    meets &= masks[label, step, bins[columns[label, step], row]]
+            covered[label, int(labels[row] == label)] += weights[row] * meets

@@ -1,0 +1,1 @@
+"""From a sample of rows to its clusters."""

@@ -1,0 +1,104 @@
+"""A sample's rows seen two ways, as paths and as points, and a small subset that stands for them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fpig.models.features import principal_axes, straight_features
+from fpig.models.fitting.kmeans import nearest_centres
+from fpig.models.fitting.relabel import ClusterModel, GaussianModel, GraphModel
+from fpig.models.scoring.paths import Paths, Tokens
+from fpig.models.scoring.terms import TermMaker
+from fpig.models.training import Rows, thin
+
+_AXES = 20
+_AXES_ROWS = 4000
+_IMPUTING_ROUNDS = 3
+_LANDMARKS = 48
+_POORLY_COVERED_SHARE = 0.08
+_GRAPH_STRENGTHS = (1.0, 0.5, 1 / 3)
+
+
+class Space:
+    """Rows with their (n_axes, n_rows) principal coordinates."""
+
+    def __init__(
+        self,
+        paths: Paths,
+        emphasis: np.ndarray,
+        rows: Rows,
+        points: np.ndarray,
+        variances: np.ndarray,
+    ) -> None:
+        self.paths, self.emphasis, self.rows = paths, emphasis, rows
+        self.points, self.variances = points, variances
+
+    @classmethod
+    def of(cls, paths: Paths, emphasis: np.ndarray, rows: Rows) -> "Space":
+        features = straight_features(paths.binning, emphasis)
+        values = features.points(rows.bins)
+        chosen, weights = thin(rows.weights, rows.luck, _AXES_ROWS)
+        axes, variances = principal_axes(values.take(chosen, axis=1), weights, _AXES)
+        points = axes.T @ values
+        if rows.bins.max() == paths.binning.slots - 1:
+            # Left at the mean, rows with gaps would gather into a cluster of their own.
+            gaps = (rows.bins == paths.binning.slots - 1)[features.columns]
+            trust = (np.maximum(variances - 0.5, 0) / (variances + 0.1)).astype(np.float32)
+            for _ in range(_IMPUTING_ROUNDS):
+                np.copyto(values, (axes * trust) @ points, where=gaps)
+                points = axes.T @ values
+        return cls(paths, emphasis, rows, points, variances)
+
+    def take(self, chosen: np.ndarray, weights: np.ndarray) -> "Space":
+        rows, points = self.rows.take(chosen, weights), self.points.take(chosen, axis=1)
+        return Space(self.paths, self.emphasis, rows, points, self.variances)
+
+    @cached_property
+    def levelled(self) -> np.ndarray:
+        """The points with long axes drawn in, so that one shared trend does not hide the rest."""
+        return self.points / np.sqrt(self.variances + 1, dtype=np.float32)[:, None]
+
+    @cached_property
+    def gaussian(self) -> ClusterModel:
+        return GaussianModel(self.points)
+
+    @cached_property
+    def graph(self) -> ClusterModel:
+        return self.graph_model(_GRAPH_STRENGTHS)
+
+    @cached_property
+    def bins(self) -> ClusterModel:
+        return self.graph_model((1.0,))
+
+    def graph_model(self, strengths: tuple[float, ...]) -> ClusterModel:
+        return GraphModel(self.paths, self._maker, self._tokens, strengths)
+
+    @cached_property
+    def _maker(self) -> TermMaker:
+        return TermMaker(self.paths.binning, self.emphasis)
+
+    @cached_property
+    def _tokens(self) -> Tokens:
+        return self.paths.tokens(self.rows.bins)
+
+
+def summarise(
+    points: np.ndarray, weights: np.ndarray, luck: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose about `size` points, with weights, to stand for all.
+
+    Those that random landmarks cover worst are always chosen, or a rare cluster would be missed.
+    """
+    if len(weights) <= size:
+        return np.arange(len(weights)), weights
+    # The landmarks are the unluckiest points, as the luckiest are chosen below anyway.
+    order = np.argpartition(-luck, _LANDMARKS)[:_LANDMARKS]
+    # A rare cluster may catch a landmark of one half, but hardly one of each.
+    halves = (points[:, half].T for half in np.array_split(order[np.argsort(luck[order])], 2))
+    distances = np.maximum(*(nearest_centres(points, half)[1] for half in halves))
+    far = (
+        distances
+        > np.partition(distances, at := len(weights) - int(_POORLY_COVERED_SHARE * size))[at]
+    )
+    importance = 1 + distances / max(float(np.average(distances, weights=weights)), 1e-300)
+    return thin(weights, luck, size, np.where(far, 1e12, importance))

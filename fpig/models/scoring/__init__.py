@@ -1,0 +1,1 @@
+"""From labelled rows to the tables that score any row."""

@@ -1,0 +1,51 @@
+"""The scorer of `objective="sse"`: the nearest centre wins."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fpig.models.fitting.kmeans import nearest_centres
+from fpig.models.scoring.scorer import Block, columns_to_pairs
+from fpig.table.binning import complete_numbers
+from fpig.table.column import Column
+
+SSE_METHOD = 'objective="sse"'
+
+
+@dataclass(frozen=True)
+class CentreScorer:
+    """A row's score is minus its squared distance to a centre, each column's part times `scales`²."""
+
+    columns: tuple[Column, ...]
+    scales: np.ndarray
+    centres: np.ndarray
+
+    @property
+    def chain(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def values(self, block: Block) -> np.ndarray:
+        return complete_numbers(self.columns, block.frame, SSE_METHOD)
+
+    def scores(self, block: Block) -> np.ndarray:
+        points = self._points(block)
+        centres = self.centres * self.scales
+        return -np.column_stack([nearest_centres(points, one[None])[1] for one in centres])
+
+    def labels(self, block: Block) -> np.ndarray:
+        return nearest_centres(self._points(block), self.centres * self.scales)[0]
+
+    def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
+        parts = -np.square((self.values(block) - self.centres[labels]) * self.scales)
+        return np.column_stack([columns_to_pairs(parts), np.zeros(len(labels))])
+
+    def moved(
+        self, block: Block, labels: np.ndarray, weights: np.ndarray, sizes: np.ndarray
+    ) -> "CentreScorer":
+        """Return the running means after more rows. `sizes` include those rows."""
+        pulls = np.zeros_like(self.centres)
+        np.add.at(pulls, labels, (self.values(block) - self.centres[labels]) * weights[:, None])
+        return replace(self, centres=self.centres + pulls / np.maximum(sizes, 1e-300)[:, None])
+
+    def _points(self, block: Block) -> np.ndarray:
+        return np.multiply(self.values(block).T, self.scales[:, None], order="C")

@@ -1,0 +1,65 @@
+"""The scorer of `method="paper"`: a row's edges vote with their counts for each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fpig.graph.runs import PAPER_METHOD, Runs
+from fpig.models.scoring.paths import sum_terms
+from fpig.models.scoring.scorer import Block
+from fpig.table.binning import complete_numbers
+from fpig.table.column import Column
+
+
+@dataclass(frozen=True)
+class VoteScorer:
+    """A tie goes to the larger class. With fewer than three columns, the nodes vote."""
+
+    columns: tuple[Column, ...]
+    nodes: Runs
+    edges: Runs
+    sizes: np.ndarray
+
+    @classmethod
+    def count(
+        cls,
+        columns: tuple[Column, ...],
+        block: Block,
+        labels: np.ndarray,
+        n_labels: int,
+        weights: np.ndarray | None,
+    ) -> "VoteScorer":
+        values = complete_numbers(columns, block.frame, PAPER_METHOD)
+        nodes, edges = (Runs.count(values, width, labels, n_labels, weights) for width in (2, 3))
+        return cls(columns, nodes, edges, np.bincount(labels, weights, minlength=n_labels))
+
+    def __add__(self, other: "VoteScorer") -> "VoteScorer":
+        nodes, edges = self.nodes + other.nodes, self.edges + other.edges
+        return VoteScorer(self.columns, nodes, edges, self.sizes + other.sizes)
+
+    @property
+    def chain(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def scores(self, block: Block) -> np.ndarray:
+        tokens, votes = self._ballots(block)
+        return sum_terms([tokens], [votes]) + self._tie_breaks()
+
+    def labels(self, block: Block) -> np.ndarray:
+        return self.scores(block).argmax(axis=1)
+
+    def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
+        tokens, votes = self._ballots(block)
+        pairs = votes[tokens, labels].T
+        if len(self.columns) > 2:
+            padded = np.pad(pairs, ((0, 0), (1, 1)))
+            pairs = (padded[:, :-1] + padded[:, 1:]) / 2
+        return np.column_stack([pairs, self._tie_breaks()[labels]])
+
+    def _ballots(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        runs = self.edges if len(self.columns) > 2 else self.nodes
+        tokens = runs.find(complete_numbers(self.columns, block.frame, PAPER_METHOD))
+        return tokens, np.pad(runs.counts, ((0, 1), (0, 0)))
+
+    def _tie_breaks(self) -> np.ndarray:
+        return 1e-6 * self.sizes / self.sizes.sum()
