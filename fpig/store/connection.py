@@ -39,7 +39,11 @@ def _explain(path: Path, error: Exception) -> StoreError:
         ),
     }
     cause = causes.get(code) or causes.get(code & 0xFF)
-    return StoreError(f"{path} {cause}") if cause else damaged(path, "SQLite cannot follow it")
+    return (
+        StoreError(f"{path} {cause}")
+        if cause
+        else damaged(path, "it has been cut short or altered")
+    )
 
 
 class Connection:

@@ -38,7 +38,7 @@ class Store:
     def __init__(self, path: str | os.PathLike[str], kind: str | None) -> None:
         self.path = Path(path)
         self.kind = kind
-        self._location = self.path.resolve()
+        self.location = self.path.resolve()
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], kind: str) -> "Store":
@@ -71,7 +71,7 @@ class Store:
                 _commit(connection, tx)
             # A journal left by the old file would be played back into the new one.
             if not store._is_replacing(replace):
-                Path(f"{store._location}-journal").unlink(missing_ok=True)
+                Path(f"{store.location}-journal").unlink(missing_ok=True)
             elif os.name == "posix":  # Elsewhere, a file in use cannot be replaced at all.
                 old_file_lock.enter_context(store.write())
 
@@ -98,7 +98,7 @@ class Store:
         It is None while the file is so fresh that another write could leave its time the same.
         """
         try:
-            status = self._location.stat()
+            status = self.location.stat()
         except OSError:
             return None
         if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NS:
@@ -123,18 +123,18 @@ class Store:
             connection.execute("VACUUM")
 
     def _connect(self) -> closing[Connection]:
-        if not self._location.is_file():
-            cause = "is not a file" if self._location.exists() else "does not exist"
+        if not self.location.is_file():
+            cause = "is not a file" if self.location.exists() else "does not exist"
             raise StoreError(f"{self.path} {cause}.")
-        if self._location.stat().st_size == 0:
+        if self.location.stat().st_size == 0:
             raise StoreError(f"{self.path} is empty, so it is not an fpig file.")
-        return closing(Connection(self.path, self._location))
+        return closing(Connection(self.path, self.location))
 
     def _begin(self, connection: Connection, statement: str) -> Transaction:
         connection.execute(statement)
         if connection.select_one("PRAGMA application_id") != (APPLICATION_ID,):
             raise StoreError(f"{self.path} is not an fpig file.")
-        if self._location.stat().st_size % connection.select_one("PRAGMA page_size")[0]:
+        if self.location.stat().st_size % connection.select_one("PRAGMA page_size")[0]:
             raise damaged(self.path, "it has been cut short")
         if connection.select("SELECT sql FROM sqlite_master") != _SCHEMA:
             raise damaged(self.path, "its table has been altered")
@@ -145,14 +145,14 @@ class Store:
 
     def _is_replacing(self, replace: bool) -> bool:
         """Say whether a new file would take the place of data; raise if it may not."""
-        if not self._location.exists():
+        if not self.location.exists():
             return False
         if not replace:
             raise StoreError(
                 f"{self.path} already exists. Choose another name, or ask to replace it "
                 "(replace=True, or --replace)."
             )
-        if self._location.is_file() and self._location.stat().st_size == 0:
+        if self.location.is_file() and self.location.stat().st_size == 0:
             return False
         try:
             with self.read():

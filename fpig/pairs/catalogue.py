@@ -1,0 +1,103 @@
+"""The list of an index's segments, and the facts that they share."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fpig.errors import InputError
+from fpig.pairs.ids import as_ids, named
+from fpig.pairs.rows import join_rows
+from fpig.pairs.segment import Segment
+from fpig.store.file import Transaction
+
+# For each segment that holds some of the ids asked for: its number, which ids, and their rows.
+Places = list[tuple[int, np.ndarray, np.ndarray]]
+
+
+@dataclass
+class Catalogue:
+    """Segments are in insertion order. `fit` changes whenever the scales and the model do."""
+
+    options: dict[str, Any]
+    id_column: str | None = None
+    columns: list[str] = field(default_factory=list)
+    id_name: str | None = None
+    id_kind: str | None = None
+    next_id: int = 0
+    fit: str = ""
+    n_clusters: int = 0
+    segments: list[Segment] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, tx: Transaction) -> "Catalogue":
+        data = tx.get_json("catalogue")
+        return cls(**{**data, "segments": [Segment(**entry) for entry in data["segments"]]})
+
+    def write(self, tx: Transaction) -> None:
+        tx.put_json("catalogue", asdict(self))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.segments))
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "rows": len(self),
+            "columns": len(self.columns),
+            "clusters": self.n_clusters,
+            "ids": self.id_kind,
+            "id_column": self.id_column,
+            "segments": len(self.segments),
+            "removed": sum(segment.removed for segment in self.segments),
+        }
+
+    def find(self, tx: Transaction, ids: np.ndarray) -> Places:
+        """Return where those of `ids` are that the index holds."""
+        found = enumerate(segment.find(tx, ids) for segment in self.segments if len(ids))
+        return [(number, which, rows) for number, (which, rows) in found if len(rows)]
+
+    def require(self, tx: Transaction, ids: Any) -> Places:
+        """Return where `ids` are, or name those that the index lacks."""
+        ids = as_ids(ids, self.id_kind)
+        places = self.find(tx, ids)
+        absent = np.ones(len(ids), bool)
+        for _, which, _ in places:
+            absent[which] = False
+        if absent.any():
+            raise InputError(f"The index has no {named(ids[absent])}.")
+        return places
+
+    def frame(self, tx: Transaction, places: Places | None) -> pd.DataFrame:
+        """Return the rows at `places` in the order asked for, or else all rows."""
+        if places is None:
+            frames = [segment.live_frame(tx) for segment in self.segments]
+        else:
+            frames = [self.segments[number].frame(tx, rows) for number, _, rows in places]
+        if not frames:
+            return pd.DataFrame(columns=self.columns, index=self.index(np.zeros(0, np.int64)))
+        frame = join_rows(frames)
+        if places is not None:
+            frame = frame.take(as_asked(places))
+        frame.index = self.index(frame.index.to_numpy())
+        return frame
+
+    def clusters(self, tx: Transaction, places: Places | None) -> pd.Series:
+        """Return the cluster of each row at `places` in the order asked for, or else of all."""
+        if places is None:
+            picked = [(segment, np.flatnonzero(segment.live(tx))) for segment in self.segments]
+        else:
+            picked = [(self.segments[number], rows) for number, _, rows in places]
+        none = [np.zeros(0, np.int64)]
+        ids = np.concatenate([segment.ids(tx, rows) for segment, rows in picked] or none)
+        labels = np.concatenate([segment.clusters(tx, rows) for segment, rows in picked] or none)
+        clusters = pd.Series(labels, self.index(ids), name="cluster")
+        return clusters.take(as_asked(places)) if places else clusters
+
+    def index(self, ids: np.ndarray) -> pd.Index:
+        return pd.Index(ids, name=self.id_name)
+
+
+def as_asked(places: Places) -> np.ndarray:
+    """Return the order that puts rows read segment by segment back in the order asked for."""
+    return np.argsort(np.concatenate([which for _, which, _ in places]))

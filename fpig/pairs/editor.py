@@ -1,0 +1,200 @@
+"""Every change to a pair index, each made within one transaction."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fpig.errors import InputError
+from fpig.models.clusterer import FPIG
+from fpig.models.saving import read_model, write_model
+from fpig.pairs.catalogue import Catalogue, Places
+from fpig.pairs.ids import named
+from fpig.pairs.intake import identified, pieces
+from fpig.pairs.rows import join_rows
+from fpig.pairs.scales import Scales
+from fpig.pairs.segment import Segment, capacity
+from fpig.pairs.values import Values, without_strays
+from fpig.store.file import Transaction
+from fpig.table.frames import name_text
+
+_MODEL = "model/"
+# A last segment of at most this many rows is rewritten by each add, rather than followed.
+_OPEN_ROWS = 256
+
+Progress = Callable[[float], object] | None
+
+
+def stored_model(tx: Transaction) -> Any:
+    return read_model(tx, _MODEL)
+
+
+def model_options(n_clusters: Any, **columns: Any) -> dict[str, Any]:
+    """Return the model's arguments as plain data, which `refit` can read back."""
+    options: dict[str, Any] = {"n_clusters": _plain(n_clusters)}
+    for option, labels in columns.items():
+        listed = [labels] if isinstance(labels, str | Integral) else labels
+        options[option] = [] if labels is None else [_plain(label) for label in listed]
+    return options
+
+
+def _plain(label: Any) -> int | str:
+    return int(label) if isinstance(label, Integral) else name_text(label)
+
+
+class Editor:
+    """Changes one index. Call `save` before the transaction ends."""
+
+    def __init__(self, tx: Transaction, catalogue: Catalogue) -> None:
+        self.tx = tx
+        self.catalogue = catalogue
+        self._segments = catalogue.segments
+        self._added = 0
+
+    @cached_property
+    def _scales(self) -> Scales:
+        return Scales.from_json(self.tx.get_json("scales"))
+
+    @cached_property
+    def _model(self) -> Any:
+        return stored_model(self.tx)
+
+    def save(self) -> None:
+        self.catalogue.write(self.tx)
+        if "_model" in vars(self):
+            write_model(self.tx, self._model, _MODEL)
+
+    def build(self, rows: Any, id_column: Any, progress: Progress) -> None:
+        """Fill a new index. The input is read once; later passes read the stored rows."""
+        last = None
+        for last in pieces(identified(rows, self.catalogue, None, id_column, number=False)):
+            self._claim_ids(last, replace=False)
+            self._segments.append(Segment.write(self.tx, last))
+        options = self.catalogue.options
+        options["ignore"] = [name for name in options["ignore"] if name != self.catalogue.id_column]
+        self._learn(last, progress)
+
+    def add(self, rows: Any, id_column: Any, replace: bool, number: bool) -> np.ndarray:
+        """Append rows, and return their ids."""
+        schema, added = self._scales.schema, []
+        for frame in pieces(identified(rows, self.catalogue, schema, id_column, number)):
+            self._claim_ids(frame, replace)
+            clusters, counts = self._model.label_and_count(frame)
+            self._model.counts_ = self._model.counts_ + counts
+            # Segments double in size towards the past, so each row is rewritten only a few times.
+            start, size = len(self._segments), len(frame)
+            while start and len(self._segments[start - 1]) <= max(2 * size, _OPEN_ROWS):
+                if size + len(self._segments[start - 1]) > capacity(frame.shape[1]):
+                    break
+                start -= 1
+                size += len(self._segments[start])
+            self._rewrite(start, len(self._segments), [(frame, clusters)])
+            added.append(frame.index.to_numpy())
+        return np.concatenate(added) if added else np.zeros(0, np.int64)
+
+    def remove(self, places: Places) -> int:
+        """Remove rows, and return how many."""
+        before = len(self.catalogue)
+        for number, _, rows in reversed(places):
+            segment, rows = self._segments[number], np.unique(rows)
+            frame = without_strays(self._scales.schema, segment.frame(self.tx, rows))
+            self._model.counts_ = self._model.counts_ - self._model.label_and_count(frame)[1]
+            segment = self._segments[number] = segment.without(self.tx, rows)
+            if len(segment) < segment.removed:
+                self._rewrite(number, number + 1)
+        return before - len(self.catalogue)
+
+    def compact(self) -> None:
+        """Drop removed rows, and join neighbouring segments that fit in one."""
+        start = 0
+        while start < len(self._segments):
+            sizes = np.cumsum([len(segment) for segment in self._segments[start:]])
+            count = max(int((sizes <= capacity(len(self.catalogue.columns))).sum()), 1)
+            if count > 1 or self._segments[start].removed:
+                start += self._rewrite(start, start + count)
+            else:
+                start += 1
+
+    def refit(self, n_clusters: Any) -> None:
+        if n_clusters is not None:
+            self.catalogue.options["n_clusters"] = _plain(n_clusters)
+        old, last = self._segments.copy(), None
+        self._segments.clear()
+        for last in pieces(self._take(segment)[0] for segment in old):
+            self._segments.append(Segment.write(self.tx, last))
+        self._learn(last, None)
+
+    def _learn(self, last: pd.DataFrame | None, progress: Progress) -> None:
+        """Fit the model and the scales to the segments' rows, and write their postings."""
+        if last is None:
+            raise InputError("There are no rows to learn from.")
+        numbers, total = range(len(self._segments)), len(self.catalogue)
+
+        def frame(number: int) -> pd.DataFrame:
+            segment = self._segments[number]
+            if progress is not None:
+                progress(segment.size / total / 4)  # The model makes two passes, and so do we.
+            return last if number == numbers[-1] else segment.frame(self.tx)
+
+        self._model = model = FPIG(**self.catalogue.options)
+        if len(numbers) == 1:
+            model.fit(last)
+        else:
+            model.fit_chunks(lambda: map(frame, numbers))
+
+        @lru_cache(maxsize=1)
+        def values(number: int) -> Values:
+            return Values.of(model.schema_, without_strays(model.schema_, frame(number)))
+
+        self._scales = Scales.learn(model.schema_, map(values, numbers), total)
+        self.tx.put_json("scales", self._scales.to_json())
+        self.catalogue.fit, self.catalogue.n_clusters = secrets.token_hex(6), int(model.n_clusters_)
+        start = 0
+        for number, segment in enumerate(self._segments):
+            clusters = model.labels_[start : start + segment.size]
+            segment.write_postings(self.tx, self._scales, values(number), clusters)
+            start += segment.size
+
+    def _claim_ids(self, frame: pd.DataFrame, replace: bool) -> None:
+        """Refuse ids that are given twice, or that exist and may not be replaced."""
+        ids = frame.index.to_numpy()
+        repeated = ids[frame.index.duplicated()]
+        places = self.catalogue.find(self.tx, ids)
+        for number, which, rows in places:
+            from_end = sum(segment.size for segment in self._segments[number:]) - rows
+            repeated = np.append(repeated, ids[which[from_end <= self._added]])
+        if len(repeated := pd.unique(repeated)):
+            raise InputError(f"Each row needs its own id, but several have {named(repeated)}.")
+        if places and not replace:
+            taken = ids[np.sort(np.concatenate([which for _, which, _ in places]))]
+            raise InputError(
+                f"The index already has {named(taken)}. Give the new rows other ids, "
+                "or ask to replace the old ones (replace=True, or --replace)."
+            )
+        self.remove(places)
+        self._added += len(frame)
+
+    def _rewrite(
+        self, start: int, stop: int, more: Iterable[tuple[pd.DataFrame, np.ndarray]] = ()
+    ) -> int:
+        """Write the segments `start:stop` and `more` rows afresh; return how many that makes."""
+        parts = [*map(self._take, self._segments[start:stop]), *more]
+        clusters = np.concatenate([clusters for _, clusters in parts])
+        schema, written = self._scales.schema, []
+        for frame in pieces([join_rows([frame for frame, _ in parts])]):
+            written.append(Segment.write(self.tx, frame))
+            values = Values.of(schema, without_strays(schema, frame))
+            written[-1].write_postings(self.tx, self._scales, values, clusters[: len(frame)])
+            clusters = clusters[len(frame) :]
+        self._segments[start:stop] = written
+        return len(written)
+
+    def _take(self, segment: Segment) -> tuple[pd.DataFrame, np.ndarray]:
+        """Delete a segment, and return its live rows and their clusters."""
+        taken = segment.live_frame(self.tx), segment.clusters(self.tx)[segment.live(self.tx)]
+        segment.delete(self.tx)
+        return taken

@@ -1,0 +1,102 @@
+"""Users' rows on their way in: checked, given their ids, and cut to the size of segments."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fpig.errors import InputError
+from fpig.pairs import segment
+from fpig.pairs.catalogue import Catalogue
+from fpig.pairs.ids import as_ids, id_kind
+from fpig.pairs.rows import join_rows
+from fpig.table.frames import as_frame, is_unnamed, name_text
+from fpig.table.schema import Schema, find_column
+
+
+def identified(
+    rows: Any, catalogue: Catalogue, schema: Schema | None, id_column: Any, number: bool
+) -> Iterator[pd.DataFrame]:
+    """Yield a table, or each of an iterator's, in the index's columns and indexed by id.
+
+    The first rows of a new index settle its columns and the kind of its ids.
+    """
+    for chunk in _chunks(rows):
+        if isinstance(chunk, pd.DataFrame) and not len(chunk):
+            continue
+        frame, name = as_frame(chunk), None
+        if id_column is not None:
+            name = find_column(frame.columns.tolist(), id_column)
+            ids, frame = frame[name], as_frame(frame.drop(columns=name))
+        elif number or not isinstance(chunk, pd.DataFrame):
+            ids = _next_ids(catalogue, len(frame))
+        else:
+            ids = frame.index
+        ids = as_ids(ids, catalogue.id_kind)
+        if not catalogue.columns:
+            catalogue.columns, catalogue.id_kind = frame.columns.tolist(), id_kind(ids)
+            catalogue.id_column = name
+            label = frame.index.name if name is None else name
+            catalogue.id_name = None if label is None else name_text(label)
+        if catalogue.id_kind == "integer":
+            catalogue.next_id = max(catalogue.next_id, int(ids.max()) + 1)
+        yield segment.with_ids(_in_columns(frame, catalogue.columns, schema), ids)
+
+
+def _chunks(rows: Any) -> Iterable[Any]:
+    if isinstance(rows, list | tuple) and rows and isinstance(rows[0], pd.DataFrame):
+        return rows
+    return rows if isinstance(rows, Iterator) else [one_row_as_table(rows)]
+
+
+def one_row_as_table(rows: Any) -> Any:
+    """Return a Series, or a dict of single values, as a table of one row; all else as it is."""
+    if isinstance(rows, pd.Series):
+        label = 0 if rows.name is None else rows.name
+        return pd.DataFrame([rows.tolist()], index=[label], columns=rows.index)
+    if isinstance(rows, dict) and not any(map(pd.api.types.is_list_like, rows.values())):
+        return [rows]
+    return rows
+
+
+def _next_ids(catalogue: Catalogue, count: int) -> np.ndarray:
+    if catalogue.id_kind == "text" or catalogue.next_id + count > 2**63:
+        raise InputError(
+            "These rows cannot be numbered on from the index's ids. Name an id column."
+        )
+    return catalogue.next_id + np.arange(count)
+
+
+def _in_columns(frame: pd.DataFrame, columns: list[str], schema: Schema | None) -> pd.DataFrame:
+    """Columns that distances leave out may be absent. One that would be lost is refused."""
+    if frame.columns.tolist() == columns:
+        return frame
+    if schema is not None:
+        frame = schema.align(frame)
+    given, known = frame.columns.tolist(), set(columns)
+    if extra := [name for name in given if name not in known]:
+        what = "columns without names" if is_unnamed(given) else f"a column {extra[0]!r}"
+        raise InputError(f"The new rows have {what}, which the index has no place for.")
+    return frame.reindex(columns=columns)
+
+
+def pieces(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Yield the same rows again, in frames that each fill a segment."""
+    held: list[pd.DataFrame] = []
+    rows = size = 0.0
+    for frame in frames:
+        row_bytes = max(sum(cells.nbytes for _, cells in frame.items()) / max(len(frame), 1), 1)
+        while len(frame):
+            room = min(
+                segment.capacity(frame.shape[1]) - rows, (segment.MAX_BYTES - size) / row_bytes
+            )
+            taken = max(int(room), 1)
+            held.append(frame.iloc[:taken])
+            rows, size = rows + len(held[-1]), size + len(held[-1]) * row_bytes
+            frame = frame.iloc[taken:]
+            if len(held[-1]) == taken:
+                whole, held, rows, size = join_rows(held), [], 0, 0
+                yield whole
+    if held:
+        yield join_rows(held)

@@ -1,0 +1,180 @@
+"""The posting lists that search walks, and the order of the rows within them.
+
+A segment's two most varied columns form its lead pair. Each of that pair's posting lists is
+ordered so that similar rows lie together, in runs of 1,024 and within those in blocks of 32.
+The order decides only how much a search can skip, never what it finds.
+"""
+
+import numpy as np
+
+from fpig.compute import kernel
+from fpig.pairs.lanes import LANES
+from fpig.pairs.postings import invert
+from fpig.pairs.scales import Scales
+from fpig.pairs.tokens import Tokeniser
+from fpig.pairs.values import Values
+from fpig.table.bins import cut_numbers
+
+RUN_ROWS = LANES * LANES
+MISSING = np.float32(1e30)
+# Numbers are clipped this many ranges from the median, which bounds float32's rounding.
+REACH = 64.0
+_LIST_ROWS = 512
+_SAMPLE_ROWS = 2048
+_SAMPLE_PAIRS = 24
+
+
+def scaled(scales: Scales, cells: np.ndarray) -> np.ndarray:
+    """Return float32 cells whose differences, capped at 1, never exceed Gower's but by rounding."""
+    out = np.empty(cells.shape, np.float32)
+    _scale(np.ascontiguousarray(cells), scales.centre, scales.spans, scales.categorical, out)
+    return out
+
+
+@kernel
+def _scale(
+    cells: np.ndarray, centre: np.ndarray, spans: np.ndarray, coded: np.ndarray, out: np.ndarray
+) -> None:
+    for row in range(len(cells)):
+        for at in range(len(centre)):
+            cell = cells[row, at]
+            if np.isnan(cell):
+                cell = MISSING
+            elif not coded[at]:
+                half = cell / 2 - centre[at] / 2  # Halves cannot overflow.
+                cell = 0.0 if half == 0 else min(max(half / spans[at] * 2, -REACH), REACH)
+            out[row, at] = cell
+
+
+def rare_columns(values: Values) -> list[int]:
+    """Return the categorical columns, such as a serial number, whose levels have few rows each."""
+    rare = []
+    for at, levels in values.levels.items():
+        if len(levels) >= 256:
+            counts = np.bincount(values.per_level(at, list(levels.values()), -1) + 1)[1:]
+            if counts @ counts <= counts.sum() * min(RUN_ROWS, len(values.cells) / 128):
+                rare.append(at)
+    return rare
+
+
+def arrange(scales: Scales, values: Values) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lead pair's postings, list after list, and the length of each list."""
+    points = scaled(scales, values.cells)
+    # Search reads a rare level's own list, so the order need not keep such rows together.
+    points[:, rare_columns(values)] = 0
+    tokens = _lead_tokens(points, scales.categorical)
+    order = (invert(tokens) % len(tokens)).astype(np.int32)
+    lengths = np.bincount(tokens)
+    lengths = lengths[lengths > 0]
+    _order_lists(points, order, lengths, np.empty(len(order), np.float32))
+    return order, lengths.astype(np.int32)
+
+
+def _lead_tokens(points: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    most = int(np.sqrt(len(points) / _LIST_ROWS))
+    if most < 2:
+        return np.zeros(len(points), np.int32)
+    sample = points[np.random.default_rng(0).integers(len(points), size=_SAMPLE_ROWS)]
+    spread = np.minimum(np.abs(np.diff(sample, axis=0)), 1).mean(axis=0)
+    lead = np.resize(np.argsort(-spread, kind="stable"), 2)
+    bins, sizes = np.empty((2, len(points)), np.uint8), []
+    for side, at in enumerate(lead):
+        present = np.append(sample[sample[:, at] < MISSING, at], 0).astype(np.float64)
+        edges = np.append(cut_numbers(present, min(most, 32 if categorical[at] else 8)), MISSING)
+        bins[side] = np.searchsorted(edges.astype(np.float32), points[:, at], side="right")
+        sizes.append(len(edges) + 1)
+    return Tokeniser(np.array(sizes), np.array([[0, 1]])).tokens(bins)[0]
+
+
+@kernel
+def _order_lists(
+    points: np.ndarray, order: np.ndarray, lengths: np.ndarray, keys: np.ndarray
+) -> None:
+    """Halve each list along its most varied column, again and again, down to blocks."""
+    spread = np.empty(points.shape[1], np.float32)
+    waiting = np.empty((RUN_ROWS + 2 * LANES, 2), np.int64)
+    end = 0
+    for length in lengths:
+        waiting[0, 0], waiting[0, 1] = end, end + length
+        end += length
+        depth = 1
+        while depth:
+            depth -= 1
+            start, stop = waiting[depth, 0], waiting[depth, 1]
+            if stop - start <= LANES:
+                continue
+            column = _most_varied(points, order[start:stop], spread)
+            if column < 0:
+                continue
+            for at in range(start, stop):
+                keys[at] = points[order[at], column]
+            cut = start + _split(keys[start:stop], order[start:stop])
+            waiting[depth, 1] = cut
+            waiting[depth + 1, 0], waiting[depth + 1, 1] = cut, stop
+            depth += 2
+
+
+@kernel
+def _most_varied(points: np.ndarray, rows: np.ndarray, spread: np.ndarray) -> int:
+    """Return the column in which the rows differ most, or -1 if they are all alike."""
+    for pairs in (_SAMPLE_PAIRS, len(rows)):
+        spread[:] = 0
+        for pair in range(pairs):
+            one = pair * len(rows) // pairs
+            other = (one + 1 + len(rows) // 2) % len(rows) if pairs < len(rows) else 0
+            first, second = points[rows[one]], points[rows[other]]
+            for at in range(len(spread)):
+                spread[at] += min(abs(first[at] - second[at]), np.float32(1))
+        best = 0
+        for at in range(len(spread)):
+            if spread[at] > spread[best]:
+                best = at
+        if spread[best] > 0:
+            return best
+    return -1
+
+
+@kernel
+def _split(keys: np.ndarray, rows: np.ndarray) -> int:
+    """Move the lower keys to the front and return their number: whole runs, or whole blocks."""
+    size = len(keys)
+    unit = RUN_ROWS if size > RUN_ROWS else LANES
+    last = (size - 1) // unit
+    middle = min(max((size + unit) // (2 * unit), 1), last) * unit
+    _select(keys, rows, middle)
+    below = through = 0
+    median = keys[middle]
+    for at in range(size):
+        below += keys[at] < median
+        through += keys[at] <= median
+    # Cut where the key changes, if possible, so that equal keys stay together.
+    nearer = below if through == size or 0 < below >= 2 * middle - through else through
+    cut = min(max((nearer + unit // 2) // unit, 1), last) * unit
+    if cut != middle:
+        _select(keys, rows, cut)
+    return cut
+
+
+@kernel
+def _select(keys: np.ndarray, rows: np.ndarray, nth: int) -> None:
+    """Quickselect: no key before `nth` is above it, and none after it below."""
+    low, high = 0, len(keys) - 1
+    seed = nth
+    while low < high:
+        seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
+        pivot = keys[low + (seed * (high - low + 1) >> 31)]
+        left, right = low, high
+        while left <= right:
+            while keys[left] < pivot:
+                left += 1
+            while pivot < keys[right]:
+                right -= 1
+            if left <= right:
+                keys[left], keys[right] = keys[right], keys[left]
+                rows[left], rows[right] = rows[right], rows[left]
+                left += 1
+                right -= 1
+        if right < nth:
+            low = left
+        if nth < left:
+            high = right

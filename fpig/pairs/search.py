@@ -1,0 +1,64 @@
+"""A search, from the user's queries to a frame of hits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fpig.pairs.intake import one_row_as_table
+from fpig.pairs.lookup import shared_pairs
+from fpig.pairs.nearest import Nearest, Scope
+from fpig.pairs.values import Values
+from fpig.pairs.view import View
+from fpig.store.file import Transaction
+from fpig.table.frames import distinct_names
+
+_COLUMNS = pd.Index(["query", "rank", "id", "distance"])
+
+
+@dataclass(frozen=True)
+class Hits:
+    """For each hit: its query's position, its rank, its row in the view, and its distance."""
+
+    view: View
+    labels: pd.Index
+    queries: Values
+    asker: np.ndarray
+    rank: np.ndarray
+    rows: np.ndarray
+    distance: np.ndarray
+
+    @classmethod
+    def find(cls, view: View, queries: Any, k: int, scopes: list[Scope] | None = None) -> "Hits":
+        """Search all live rows, or those within `scopes`."""
+        schema = view.scales.schema
+        if isinstance(queries, pd.DataFrame) and not len(queries):
+            frame, values, k = queries, Values(np.zeros((0, len(schema.used))), {}), 0
+        else:
+            frame = schema.align(one_row_as_table(queries))
+            values = view.reader.read(frame, view.parts[0].contents.values if view.parts else None)
+        nearest = Nearest(view.scales, len(frame), min(k, len(view.catalogue)))
+        for number, part in enumerate(view.parts if k else ()):
+            scope = part.scope if scopes is None else scopes[number]
+            nearest.search(part.contents.blocks, scope, values.coded_as(part.contents.values))
+        distances, rows = nearest.finish()
+        asker, place = found = np.nonzero(rows >= 0)
+        return cls(view, frame.index, values, asker, place + 1, rows[found], distances[found])
+
+    def frame(self, tx: Transaction | None, shared: bool) -> pd.DataFrame:
+        """Return the hits as a frame; given a transaction, with their clusters and rows."""
+        labels = self.labels.to_numpy()[self.asker]
+        columns = [labels, self.rank, self.view.ids(self.rows), self.distance]
+        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+        frame.columns = _COLUMNS.copy()
+        if shared:
+            pairs = shared_pairs(self.view, self.queries, self.asker, self.rows)
+            frame["shared_pairs"] = pd.Series(pairs, dtype=object)
+        if tx is not None:
+            places, catalogue = self.view.places(self.rows), self.view.catalogue
+            frame["cluster"] = catalogue.clusters(tx, places).to_numpy()
+            stored = catalogue.frame(tx, places).reset_index(drop=True)
+            frame = pd.concat([frame, stored], axis=1)
+            frame.columns = distinct_names(frame.columns)
+        return frame
