@@ -15,7 +15,7 @@ from fpig.graph.style import UNWRITABLE
 def graphml_text(flat: nx.DiGraph) -> str:
     for held in _attributes(flat):
         held.update(_red_green_blue(held["color"]))
-    return _xml(nx.write_graphml_xml, flat, named_key_ids=False)
+    return _xml(nx.write_graphml_xml, flat)
 
 
 def gexf_text(flat: nx.DiGraph) -> str:
@@ -36,6 +36,7 @@ def json_text(flat: nx.DiGraph) -> str:
 
 def dot_text(flat: nx.DiGraph) -> str:
     """Return DOT, written here because networkx's writers mangle colons and backslashes."""
+    _replace_unwritable(flat)
     heaviest = max((weight for *_, weight in flat.edges(data="weight")), default=1)
     lines = ["digraph fpig {", "  rankdir=LR;", "  node [shape=box, style=rounded, penwidth=2];"]
     for node, held in flat.nodes(data=True):
@@ -47,7 +48,7 @@ def dot_text(flat: nx.DiGraph) -> str:
         # Graphviz sums weights in 32 bits, so they are scaled. `count` is exact.
         look = {"weight": round(1 + 99 * share), "penwidth": round(1 + 7 * share, 2)}
         lines.append(f"  {source} -> {target} [{_dot_attributes(held | look)}];")
-    return _writable("\n".join([*lines, "}\n"]))
+    return "\n".join([*lines, "}\n"])
 
 
 def _attributes(flat: nx.DiGraph) -> Iterator[dict[str, Any]]:
@@ -59,23 +60,32 @@ def _red_green_blue(colour: str) -> dict[str, int]:
     return dict(zip("rgb", bytes.fromhex(colour[1:]), strict=True))
 
 
-def _xml(write: Any, flat: nx.DiGraph, **options: Any) -> str:
+def _xml(write: Any, flat: nx.DiGraph) -> str:
+    _replace_unwritable(flat)
     written = BytesIO()
-    write(flat, written, **options)
+    write(flat, written)
     # A parser would read a bare carriage return as a line feed.
-    return _writable(written.getvalue().decode().replace("\r", "&#13;"))
+    return written.getvalue().decode().replace("\r", "&#13;")
 
 
-def _writable(text: str) -> str:
-    text, replaced = UNWRITABLE.subn("\ufffd", text)
-    if replaced:
+def _replace_unwritable(flat: nx.DiGraph) -> None:
+    def mended(value: Any) -> Any:
+        return UNWRITABLE.sub("\ufffd", value) if isinstance(value, str) else value
+
+    changed = False
+    for held in _attributes(flat):
+        safe = {mended(name): mended(value) for name, value in held.items()}
+        if safe != held:
+            changed = True
+            held.clear()
+            held.update(safe)
+    if changed:
         warnings.warn(
             "Some names hold control characters that this format cannot, so \ufffd stands for "
             "them. JSON keeps them.",
             FpigWarning,
             stacklevel=4,
         )
-    return text
 
 
 def _dot_attributes(held: dict[str, Any]) -> str:

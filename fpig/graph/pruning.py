@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from fpig.graph.attributes import class_labels, is_layered, layers_of
+from fpig.graph.attributes import class_labels, layers_of
 from fpig.graph.style import percent
 
 _LEAST_SHARE = 0.004  # Of its own class. A thinner strand would only add haze.
@@ -40,7 +40,7 @@ def prune(graph: nx.DiGraph, max_pairs: int, max_nodes: int) -> Excerpt:
     """
     every_layer = layers_of(graph)
     window = _most_telling(graph, every_layer, max_pairs)
-    most_strands = max(3 * max_nodes, 4 * min(len(class_labels(graph)), 2 * max_nodes))
+    most_strands = max(3 * max_nodes, 6 * min(len(class_labels(graph)), 2 * max_nodes))
     layers = [_busiest_nodes(graph, layer, max_nodes) for layer in window]
     kept = {node for layer in layers for node in layer}
     shown = {node for layer in window for node in layer}
@@ -55,13 +55,18 @@ def prune(graph: nx.DiGraph, max_pairs: int, max_nodes: int) -> Excerpt:
         steps += sum(strand.rows for strand in leaving)
         strands += _busiest_strands(leaving, kept, most_strands)
 
+    lost_steps = steps - sum(strand.rows for strand in strands)
+    if lost_steps:  # A node that has lost all of its edges would look like a fault.
+        linked = {node for strand in strands for node in (strand.source, strand.target)}
+        layers = [[node for node in layer if node in linked] or layer for layer in layers]
+        kept = {node for layer in layers for node in layer}
+
     sentences = []
     if len(window) < len(every_layer):
         sentences.append(
-            f"Shown: the {len(window)} consecutive column pairs, of {len(every_layer):,}, "
-            "that best tell the colours apart."
+            f"Showing {len(window)} of {len(every_layer):,} column pairs: "
+            "the stretch that best tells the colours apart."
         )
-    lost_steps = steps - sum(strand.rows for strand in strands)
     if lost_steps or kept != shown:
         n_edges = sum(target in shown for _, target in graph.out_edges(shown))
         lost_edges = n_edges - len({(strand.source, strand.target) for strand in strands})
@@ -70,7 +75,7 @@ def prune(graph: nx.DiGraph, max_pairs: int, max_nodes: int) -> Excerpt:
             f"{lost_edges:,} of {n_edges:,} edges" if lost_edges else "",
             f"{percent(lost_steps / steps)} of the flow" if lost_steps else "",
         ]
-        where = " here" if is_layered(graph) and sentences else ""
+        where = " here" if sentences else ""
         sentences.append(f"Left out{where} as rare: {', '.join(filter(None, lost))}.")
     return Excerpt(layers, strands, " ".join(sentences))
 
