@@ -9,6 +9,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from fpig.cli import classify, cluster, evaluate, graph, index, predict
 from fpig.cli.console import note, printable
 from fpig.errors import FpigError, FpigWarning
 
@@ -20,6 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command()(cluster.cluster)
+app.command()(classify.classify)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(graph.graph)
+app.add_typer(index.app, name="index")
 
 
 def _print_version(asked: bool) -> None:

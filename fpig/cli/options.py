@@ -51,7 +51,7 @@ Scheduler = Annotated[
     typer.Option(metavar="ADDRESS", help="Work on a Dask cluster, whose workers can read FILE."),
 ]
 
-_READING = {
+READING = {
     "delimiter": (str, "CHAR", "The field separator, or 'tab'. Default: found from the file."),
     "decimal": (str, ".|,", "The decimal mark. Default: found from the file."),
     "dates": (str, "dmy|mdy", "The order in dates such as 01/02/2024. Default: found."),
@@ -66,7 +66,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        reading = {name: given.pop(name) for name in _READING}
+        reading = {name: given.pop(name) for name in READING}
         command(**given, reading=reading)
 
     own = inspect.signature(command, eval_str=True).parameters.values()
@@ -77,7 +77,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
             default=None,
             annotation=Annotated[kind | None, typer.Option(metavar=metavar, help=text)],
         )
-        for name, (kind, metavar, text) in _READING.items()
+        for name, (kind, metavar, text) in READING.items()
     ]
     parameters = [parameter for parameter in own if parameter.name != "reading"] + shared
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -33,7 +33,11 @@ def cell_text(value: Any) -> str:
     """Return one cell as text, with 1 and 1.0 spelled alike."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2.0**63:
+    if (
+        isinstance(value, float | np.floating)
+        and value.is_integer()
+        and abs(float(value)) < 2.0**63
+    ):
         return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")

@@ -90,7 +90,7 @@ class Column:
             self.date_order,
         ):
             raise InputError(
-                f"The dates in column {self.name!r} were in the order {self.date_order} at fit, but "
+                f"Dates in column {self.name!r} were in the order {self.date_order} at fit, but "
                 f"these are not. Pass --dates {order}, or convert them with pandas.to_datetime."
             )
         return seconds

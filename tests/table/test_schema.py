@@ -229,7 +229,7 @@ def test_options_force_a_reading_by_name_or_position():
     frame = pd.DataFrame({"id": range(30), "zip": 5, 2020: 1.0, "z": 2.0})
     schema = Schema.infer(frame, numeric="id", categorical=[1], ignore=[2020])
     assert schema.summary()["kind"].tolist() == ["number", "category", "ignored", "number"]
-    with pytest.raises(InputError, match="no column 'zipp'. Did you mean 'zip'"):
+    with pytest.raises(InputError, match=r"no column 'zipp'\. Did you mean 'zip'"):
         Schema.infer(frame, ignore=["zipp"])
     with pytest.raises(InputError, match="both ignore and numeric"):
         Schema.infer(frame, ignore="z", numeric="z")

@@ -13,7 +13,7 @@ _MAX_THREADS = 8  # Each holds a chunk in memory.
 
 
 def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield `work(item)` in order. Unlike `Executor.map`, this takes items only as it needs them."""
+    """Yield `work(item)` in order. Unlike `Executor.map`, it takes items only when needed."""
     threads = min(pa.cpu_count(), _MAX_THREADS)
     if threads == 1:
         yield from map(work, items)

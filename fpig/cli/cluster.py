@@ -1,0 +1,139 @@
+"""`fpig cluster`: find a table's clusters, describe them, and label its rows."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fpig.cli import fitting, options
+from fpig.cli.console import print_frame, progress
+from fpig.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from fpig.models.clusterer import FPIG
+    from fpig.table.reading import TableFile
+
+IN_MEMORY_BYTES = 128 << 20
+_REPORT_ROWS, _REPORT_CELLS = 50_000, 5_000_000
+
+
+class Objective(StrEnum):
+    likelihood = "likelihood"
+    sse = "sse"
+
+
+@options.reads_tables
+def cluster(
+    file: options.TablePath,
+    reading: options.Reading,
+    k: Annotated[
+        str, typer.Option("-k", metavar="N", help="The number of clusters, or auto.")
+    ] = "auto",
+    output: options.Output = None,
+    save: options.Save = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="PAGE", help="Write an HTML page about the clusters.")
+    ] = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    numeric: options.Numeric = None,
+    weight: options.ColumnWeights = None,
+    sample_weight: options.SampleWeight = None,
+    objective: Annotated[
+        Objective, typer.Option(help="sse minimises squared distances, for complete numbers only.")
+    ] = Objective.likelihood,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")
+    ] = 0,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Find and describe the clusters in a table of any length.
+
+    -o writes the input's rows as they are, with a `cluster` column added.
+
+    \b
+    Examples:
+      fpig cluster customers.csv -o segments.csv --report segments.html
+      fpig cluster sales.xlsx -k 4 --ignore notes --weight spend=2 --save sales.fpig
+    """
+    if k != "auto" and not (k.isdecimal() and len(k) < 10 and int(k) > 0):
+        raise InputError(f"-k must be a whole number from 1, or auto, not {k!r}.")
+    column_weights = fitting.parse_weights(weight)
+    fitting.check_destinations([file], output, save, report)
+
+    from fpig.models.clusterer import FPIG
+    from fpig.table.reading import TableFile
+
+    table = TableFile(file, text=categorical or (), **reading)
+    model = FPIG(
+        "auto" if k == "auto" else int(k),
+        objective=objective.value,
+        ignore=ignore or (),
+        categorical=categorical or (),
+        numeric=numeric or (),
+        column_weights=column_weights,
+        random_state=seed,
+    )
+    fitting.quiet_column_warnings()
+    labels = _fit(model, table, sample_weight, scheduler)
+    fitting.tell_reading(table, model.schema_)
+    if save:
+        model.save(save)
+    if output:
+        _write_labels(labels, table, output)
+    if report:
+        _write_report(model, table, report)
+    _describe(model, stderr=str(output) == "-")
+
+
+def _fit(
+    model: "FPIG", table: "TableFile", weights: str | None, scheduler: str | None
+) -> "np.ndarray":
+    """Fit the model, and return the labels of all rows."""
+    if scheduler:
+        from fpig.table.partitions import connected, dask_frame
+
+        with connected(scheduler), progress("Clustering"):
+            model.fit(dask_frame(table), sample_weight=weights)
+            return model.labels_.values.compute()
+    if table.source.size > IN_MEMORY_BYTES:
+        with progress("Clustering", 2) as advance:
+            return model.fit_chunks(lambda: table.frames(advance=advance), weights).labels_
+    with progress("Clustering"):
+        return model.fit(table.read(), sample_weight=weights).labels_
+
+
+def _write_labels(labels: "np.ndarray", table: "TableFile", output: Path) -> None:
+    import pandas as pd
+
+    from fpig.table.appending import beside, write_appended
+
+    results = pd.DataFrame({"cluster": labels}, copy=False)
+    with progress("Writing", 1) as advance:
+        write_appended(table, beside(table, results, advance), output)
+    fitting.tell_new_name(table, "cluster")
+
+
+def _write_report(model: "FPIG", table: "TableFile", page: Path) -> None:
+    from fpig.models.base import sample_rows
+    from fpig.models.sources import Chunks
+    from fpig.reports.clusters import write_cluster_report
+
+    with progress("Reporting"):
+        sample = Chunks(table.frames, None).sample(sample_rows(_REPORT_ROWS, _REPORT_CELLS), 0)
+        write_cluster_report(model, sample.frame, page, f"Clusters in {Path(table.title).name}")
+
+
+def _describe(model: "FPIG", stderr: bool) -> None:
+    clusters = model.describe()
+    found = fitting.counted(len(clusters), "cluster")
+    rows = fitting.counted(clusters["size"].sum(), "row")
+    print(f"\n{found} in {rows}\n", file=sys.stderr if stderr else sys.stdout)
+    shown = clusters[["cluster", "size"]].assign(
+        share=clusters["share"].map("{:.1%}".format), description=clusters["summary"]
+    )
+    print_frame(shown, stderr=stderr)

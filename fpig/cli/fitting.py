@@ -1,0 +1,76 @@
+"""What the commands that fit or apply a model share."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fpig.cli.console import note, printable
+from fpig.errors import InputError
+
+if TYPE_CHECKING:
+    from fpig.table.reading import TableFile
+    from fpig.table.schema import Schema
+
+_KINDS = {"number": "Numbers", "time": "Times", "category": "Categories", "ignored": "Left out"}
+_MAX_LISTED = 40
+
+
+def check_destinations(inputs: list[Path], table: Path | None, *others: Path | None) -> None:
+    """Refuse, before any work, what could not be written after it."""
+    from fpig.table.writing import check_outputs, output_format
+
+    if "-" in map(str, others):
+        raise InputError("Only -o can write to standard output. Give a file name.")
+    check_outputs(inputs, [table, *others])
+    if table:
+        output_format(table)
+
+
+def parse_weights(given: list[str] | None) -> dict[str, float] | None:
+    """Return the weights that `--weight COL=W` options give."""
+    weights = {}
+    for text in given or ():
+        name, sign, number = text.rpartition("=")
+        try:
+            weight = float(number)
+        except ValueError:
+            weight = math.nan
+        if not sign or not 0 <= weight < math.inf:
+            raise InputError(f"--weight {text!r} must be COL=W, with a number W of 0 or more.")
+        weights[name] = weight
+    return weights or None
+
+
+def tell_reading(table: "TableFile", schema: "Schema | None" = None) -> None:
+    """Say on standard error what was decided in reading the file, and each of its columns."""
+    for line in table.notes:
+        note(printable(line))
+    listed: dict[str, list[str]] = defaultdict(list)
+    # Those with something to say come first, since a long list is cut.
+    for column in sorted(schema.columns if schema else (), key=lambda column: not column.note):
+        listed[column.kind].append(column.name + f" ({column.note})" * bool(column.note))
+    for kind, title in _KINDS.items():
+        if names := listed[kind]:
+            rest = f" and {len(names) - _MAX_LISTED:,} more" * (len(names) > _MAX_LISTED)
+            note(printable(f"{title + ':':<11} {', '.join(names[:_MAX_LISTED])}{rest}"))
+
+
+def tell_new_name(table: "TableFile", wanted: str) -> None:
+    from fpig.table.appending import free_name
+
+    if (name := free_name(table, wanted)) != wanted:
+        note(f"The table has a column {wanted!r} already, so the new one is {name!r}.")
+
+
+def quiet_column_warnings() -> None:
+    """Drop the warnings that `tell_reading` would repeat."""
+    import warnings
+
+    from fpig.table.schema import ColumnWarning
+
+    warnings.simplefilter("ignore", ColumnWarning)
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 'es' if thing.endswith('s') else 's'}"

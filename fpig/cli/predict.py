@@ -1,0 +1,124 @@
+"""`fpig predict`: apply a saved model to new rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fpig.cli import fitting, options
+from fpig.cli.console import progress
+from fpig.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fpig.table.reading import TableFile
+
+_REASONS = 3
+_RESULT_CELLS = 2_000_000
+
+
+@options.reads_tables
+def predict(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A model from `cluster` or `classify --save`.")
+    ],
+    file: options.TablePath,
+    reading: options.Reading,
+    output: options.Output = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add each cluster's or class's probability.")
+    ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the values that counted most for the answer.")
+    ] = False,
+    score: Annotated[
+        bool, typer.Option("--score", help="Add a score that is lower for more unusual rows.")
+    ] = False,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Write a table's rows with a `cluster` or `predicted` column added.
+
+    Columns are matched by name. Without -o, the rows go to standard output as CSV.
+
+    \b
+    Examples:
+      fpig predict sales.fpig new_sales.csv -o labelled.csv
+      fpig predict loans.fpig applications.xlsx --probabilities --explain -o decisions.xlsx
+    """
+    fitting.check_destinations([model, file], output)
+
+    from fpig.models.saving import load_model
+    from fpig.table.appending import beside, write_appended
+    from fpig.table.reading import TableFile
+
+    answers = _Answers(load_model(model), probabilities, explain, score)
+    if probabilities and not hasattr(answers.model, "predict_proba"):
+        raise InputError(f"The model in {model} gives no probabilities. Drop --probabilities.")
+    categories = [c.name for c in answers.model.schema_.used if c.kind == "category"]
+    table = TableFile(file, text=categories, **reading)
+    with progress("Predicting", 1) as advance:
+        if scheduler:
+            results = beside(table, _on_cluster(answers, table, scheduler), advance)
+        else:
+            chunks = table.typed_chunks(advance)
+            results = ((chunk, answers(frame)) for chunk, frame in chunks)
+        write_appended(table, results, output or "-")
+    fitting.tell_reading(table, answers.model.schema_)
+    fitting.tell_new_name(table, answers.name)
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """The columns to add to some rows."""
+
+    model: Any
+    probabilities: bool
+    explain: bool
+    score: bool
+
+    @property
+    def name(self) -> str:
+        return "predicted" if hasattr(self.model, "classes_") else "cluster"
+
+    def __call__(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        import pandas as pd
+
+        if frame.empty:
+            blank = pd.DataFrame({column.name: [None] for column in self.model.schema_.used})
+            return self(blank).iloc[:0]
+        model = self.model
+        columns = {self.name: model.predict(frame)}
+        if self.probabilities:
+            shares = model.predict_proba(frame).astype(float).round(6)
+            labels = getattr(model, "classes_", range(shares.shape[1]))
+            columns |= {f"probability_{label}": shares[:, at] for at, label in enumerate(labels)}
+        if self.score:
+            columns["score"] = model.score_samples(frame).astype(float).round(4)
+        if self.explain:
+            step = max(1, _RESULT_CELLS // (4 * frame.shape[1]))
+            parts = (frame.iloc[at : at + step] for at in range(0, len(frame), step))
+            columns["reasons"] = [reason for part in parts for reason in self._reasons(part)]
+        return pd.DataFrame(columns)
+
+    def _reasons(self, frame: "pd.DataFrame") -> list[str]:
+        from fpig.models.explanation import BASELINE
+
+        lines = self.model.explain(frame.reset_index(drop=True))
+        lines = lines[(lines["columns"] != BASELINE) & (lines["score"] > 0)]
+        best = lines.groupby("row").head(_REASONS)[["row", "columns", "values", "score"]]
+        reasons: list[list[str]] = [[] for _ in range(len(frame))]
+        for row, columns, values, score in best.itertuples(index=False):
+            reasons[row].append(f"{columns} = {values} (+{score:.3g})")
+        return ["; ".join(row) for row in reasons]
+
+
+def _on_cluster(answers: _Answers, table: "TableFile", scheduler: str) -> "pd.DataFrame":
+    from fpig.table.partitions import connected, dask_frame
+
+    with connected(scheduler):
+        meta = answers(next(table.frames(rows=1))).iloc[:0]
+        return (
+            dask_frame(table).map_partitions(answers, meta=meta, enforce_metadata=False).compute()
+        )
