@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fpig.models.clusterer import FPIG
     from fpig.table.reading import TableFile
 
-IN_MEMORY_BYTES = 128 << 20
+IN_MEMORY_BYTES = 64 << 20
 _REPORT_ROWS, _REPORT_CELLS = 50_000, 5_000_000
 
 

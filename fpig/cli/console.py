@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 # Control characters, line separators and the overrides of text direction.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _UNLIMITED_WIDTH = 1_000_000
+_LOG_SECONDS = 5
 
 
 def printable(text: str) -> str:
@@ -48,9 +50,9 @@ def print_frame(frame: "pd.DataFrame", *, stderr: bool = False) -> None:
 
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
-    """Show a bar on standard error, if that is a terminal, and yield `advance(n=1)`."""
+    """Yield `advance(n=1)`, which moves a bar on standard error or, in a log, adds a line."""
     if not sys.stderr.isatty():
-        yield lambda n=1: None
+        yield _logged_progress(description, total)
         return
     from rich import progress as bars
     from rich.console import Console
@@ -66,6 +68,19 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     ) as bar:
         task = bar.add_task(printable(description), total=total)
         yield lambda n=1: bar.advance(task, n)
+
+
+def _logged_progress(description: str, total: float | None) -> Callable[..., None]:
+    done, last = 0.0, time.monotonic()
+
+    def advance(n: float = 1) -> None:
+        nonlocal done, last
+        done += n
+        if total and time.monotonic() - last > _LOG_SECONDS:
+            last = time.monotonic()
+            note(printable(f"{description}: {done / total:.0%}"))
+
+    return advance
 
 
 def _cell(value: Any) -> str:

@@ -58,6 +58,7 @@ READING = {
     "encoding": (str, "NAME", "The text encoding, such as cp1252. Default: Unicode."),
     "header": (int, "ROW", "The row of column names, from 1; 0 for none. Default: found."),
     "sheet": (str, "NAME", "The Excel sheet. Default: the largest."),
+    "all_rows": (bool, None, "Take rows that look like units or totals for data too."),
 }
 
 
@@ -75,7 +76,9 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind | None, typer.Option(metavar=metavar, help=text)],
+            annotation=Annotated[
+                kind | None, typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+            ],
         )
         for name, (kind, metavar, text) in READING.items()
     ]

@@ -62,7 +62,8 @@ def predict(
         if scheduler:
             results = beside(table, _on_cluster(answers, table, scheduler), advance)
         else:
-            chunks = table.typed_chunks(advance)
+            rows = _RESULT_CELLS // len(answers.model.counts_.sizes) if probabilities else None
+            chunks = table.typed_chunks(rows, advance)
             results = ((chunk, answers(frame)) for chunk, frame in chunks)
         write_appended(table, results, output or "-")
     fitting.tell_reading(table, answers.model.schema_)

@@ -1,7 +1,8 @@
 """Cells of any type as text, and the spellings of a missing value."""
 
+import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -19,9 +20,12 @@ MISSING = frozenset(
     ["?", ".", "-", "--", "–", "—", "#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"]
 )
 # Missing, in any case, among numbers or dates only: as a category, "None" is an answer.
-_NO_VALUE = pa.array(
-    sorted({word.lower() for word in MISSING} | {"none", "nil", "missing", "unknown", "-nan"})
-)
+_NO_VALUE = {word.lower() for word in MISSING} | {"none", "nil", "missing", "unknown", "-nan"}
+_NO_VALUE_ARRAY = pa.array(sorted(_NO_VALUE))
+_BLANKS = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+_WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
+_TRUTHS = {"true": "True", "false": "False"}
+_NULL_CODE = pa.scalar(-1, pa.int32())
 CONTAINERS = (Mapping, list, set, np.ndarray)
 
 
@@ -46,28 +50,52 @@ def cell_text(value: Any) -> str:
 
 def distinct_texts(series: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Return each cell's code (-1 for a null) and the trimmed text of each code."""
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        codes, values = series.array.codes, series.array.categories
-    elif is_arrow_text(series.dtype):
-        encoded = pc.dictionary_encode(pa.array(series.array))
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.combine_chunks()
-        indices = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-        return indices.to_numpy(), trim(encoded.dictionary)
-    else:
-        try:
-            codes, values = _factorize(series)
-        except (TypeError, NotImplementedError) as error:
-            raise CellError(
-                f"Column {series.name!r} holds a list or a dict, but each cell of the argument "
-                "must be a string, a date or a number. Correct the cell, or ignore the column."
-            ) from error
-    texts = [cell_text(value) for value in values]
+    codes, values = _encode(series)
+    if not isinstance(values, pa.Array):
+        values = pa.array([_encodable(cell_text(value)) for value in values], pa.large_string())
+    return codes, trim(values)
+
+
+def distinct_levels(series: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Return each cell's code (-1 for a null) and the category level of each code.
+
+    Levels are mostly few, and for a few Python is many times quicker than calls to Arrow.
+    """
+    codes, values = _encode(series)
+    return codes, list(map(_level, values.to_pylist() if isinstance(values, pa.Array) else values))
+
+
+def _level(value: Any) -> str:
+    text = cell_text(value).strip(_BLANKS)
+    if not text.isascii():
+        return unicodedata.normalize("NFC", _encodable(text))
+    if whole := _WHOLE_FLOAT.fullmatch(text):
+        return whole[1]
+    return _TRUTHS.get(text.lower(), text)
+
+
+def _encodable(text: str) -> str:
+    """Spell out lone surrogates, which os.listdir and json.loads can give."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _encode(series: pd.Series) -> tuple[np.ndarray, Any]:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return series.array.codes, dtype.categories
+    if is_arrow_text(dtype):
+        encoded = series.array.__arrow_array__().dictionary_encode().combine_chunks()
+        indices = encoded.indices
+        if encoded.null_count:
+            indices = pc.coalesce(indices, _NULL_CODE)
+        return indices.to_numpy(), encoded.dictionary
     try:
-        return codes, trim(pa.array(texts, pa.large_string()))
-    except UnicodeEncodeError:  # Lone surrogates, as os.listdir and json.loads can give.
-        escaped = [text.encode(errors="backslashreplace") for text in texts]
-        return codes, trim(pa.array(escaped, pa.large_string()))
+        return _factorize(series)
+    except (TypeError, NotImplementedError) as error:
+        raise CellError(
+            f"Column {series.name!r} holds a list or a dict, but each cell of the argument "
+            "must be a string, a date or a number. Correct the cell, or ignore the column."
+        ) from error
 
 
 def _factorize(series: pd.Series) -> tuple[np.ndarray, Any]:
@@ -118,7 +146,7 @@ def trim(texts: pa.Array) -> pa.Array:
     """Drop what no reader sees: outer spaces and NULs, and the way that accents are stored."""
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts = pc.utf8_normalize(texts, "NFC")
-    return pc.utf8_trim(texts, " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff")
+    return pc.utf8_trim(texts, _BLANKS)
 
 
 def mask(flags: pa.Array) -> np.ndarray:
@@ -131,21 +159,15 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
+def means_no_value(text: str) -> bool:
+    return text.lower() in _NO_VALUE
+
+
 def holds_no_value(texts: pa.Array) -> np.ndarray:
     """Mark the trimmed texts that stand for a missing number or date."""
-    return mask(pc.or_(pc.is_in(pc.utf8_lower(texts), _NO_VALUE), texts.is_null()))
+    return mask(pc.or_(pc.is_in(pc.utf8_lower(texts), _NO_VALUE_ARRAY), texts.is_null()))
 
 
 def loose_level(level: str) -> str:
     """Return a level without its case, width and closing period."""
     return unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
-
-
-def level_texts(texts: pa.Array, kept: Collection[str] = ()) -> pa.Array:
-    """Spell trimmed texts as category levels, with null for missing ones other than `kept`."""
-    texts = pc.replace_substring_regex(texts, r"^(-?\d+)\.0+$", r"\1")
-    lowered = pc.ascii_lower(texts)
-    truths = pc.is_in(lowered, pa.array(["true", "false"]))
-    texts = pc.if_else(truths, pc.ascii_capitalize(lowered), texts)
-    missing = pc.is_in(texts, pa.array(list(MISSING.difference(kept))))
-    return pc.if_else(missing, None, texts)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fpig.errors import InputError
 from fpig.table.cells import cell_text
-from fpig.table.inference import class_column
+from fpig.table.levels import class_column
 
 _FEW_CLASSES = 20
 

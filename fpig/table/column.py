@@ -10,8 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fpig.errors import FpigWarning, InputError
-from fpig.table.cells import distinct_texts, holds_no_value, level_texts, loose_level, mask
-from fpig.table.numbers import format_number, parse_numbers
+from fpig.table.cells import (
+    MISSING,
+    distinct_levels,
+    distinct_texts,
+    holds_no_value,
+    loose_level,
+    mask,
+)
+from fpig.table.numbers import format_number, parse_numbers, without_unit
 from fpig.table.times import (
     date_order,
     format_time,
@@ -36,6 +43,8 @@ class Column:
         "date", "datetime" or "duration" for a time; "boolean" for a true-or-false category.
     decimal, date_order : str
         The decimal mark of numbers held as text, and "dmy" or "mdy" for dates such as 01/02/2024.
+    unit : str
+        What follows each number held as text, such as "kg".
     words : tuple of str
         Among numbers or times, stray words known to be missing. In a category, spellings of
         "missing" that are levels here, such as NA among country codes.
@@ -49,6 +58,7 @@ class Column:
     style: str = ""
     decimal: str = "."
     date_order: str = ""
+    unit: str = ""
     words: tuple[str, ...] = ()
     spellings: tuple[str, ...] = ()
 
@@ -72,13 +82,13 @@ class Column:
         stray = np.isnan(values)
         if stray.any():
             absent = holds_no_value(texts) | mask(pc.is_in(texts, pa.array(self.words, texts.type)))
-            self._report_strays(codes, texts, stray & ~absent, ~stray)
+            self._report_strays(series, codes, texts, stray & ~absent)
         return np.append(values, np.nan)[codes]
 
     def parse(self, texts: pa.Array) -> np.ndarray:
         """Return the value of each trimmed text, or NaN."""
         if self.kind != "time":
-            return parse_numbers(texts, self.decimal)
+            return parse_numbers(without_unit(texts, self.unit), self.decimal)
         if self.style == "duration":
             return parse_durations(texts)
         if not self.date_order:
@@ -100,18 +110,18 @@ class Column:
 
         Levels are trimmed text, so that 1, 1.0 and "1" are one level in any dtype.
         """
-        codes, texts = distinct_texts(series)
-        spelled = level_texts(texts, self.words).to_pylist()
+        codes, spelled = distinct_levels(series)
         if self.style == "boolean":
             spelled = [{"0": "False", "1": "True"}.get(text, text) for text in spelled]
-        if self.spellings and not set(spelled) <= {None, *self.spellings}:
+        missing = MISSING.difference(self.words) if self.words else MISSING
+        if self.spellings and set(spelled).difference(self.spellings, missing):
             usual = {loose_level(level): level for level in self.spellings}
-            spelled = [text and usual.get(loose_level(text), text) for text in spelled]
+            spelled = [t if t in missing else usual.get(loose_level(t), t) for t in spelled]
         if isinstance(series.dtype, pd.CategoricalDtype):
             occurs = np.zeros(len(spelled) + 1, bool)
             occurs[codes] = True
-            spelled = [text if occurs[code] else None for code, text in enumerate(spelled)]
-        levels = sorted(set(spelled) - {None})
+            spelled = [text if occurs[code] else "" for code, text in enumerate(spelled)]
+        levels = sorted(set(spelled) - missing)
         position = {level: at for at, level in enumerate(levels)}
         recode = np.array([*(position.get(text, -1) for text in spelled), -1], np.int32)
         return recode.take(codes), levels
@@ -125,16 +135,17 @@ class Column:
         return format_number(float(value))
 
     def _report_strays(
-        self, codes: np.ndarray, texts: pa.Array, stray: np.ndarray, read: np.ndarray
+        self, series: pd.Series, codes: np.ndarray, texts: pa.Array, stray: np.ndarray
     ) -> None:
         rows = np.flatnonzero(np.append(stray, False)[codes])
         if not len(rows):
             return
         word = texts[int(codes[rows[0]])].as_py()[:60]
         held = f"Column {self.name!r} is read as {self.style or self.kind}s, but holds {word!r}"
-        if len(rows) > np.append(read, False)[codes].sum():
+        if 2 * len(rows) > len(codes):
             raise InputError(
-                f"{held} in row {rows[0] + 1}. Correct the values, or fit it as a category."
+                f"{held} at index {series.index[rows[0]]}. Write the values as they were at fit, "
+                "or fit the column as a category."
             )
         warnings.warn(f"{held}; such cells count as missing.", FpigWarning, stacklevel=3)
 

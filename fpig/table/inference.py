@@ -1,6 +1,7 @@
 """Deciding a column's type from its cells. No decision depends on their order."""
 
-from collections import Counter, defaultdict
+import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -13,22 +14,20 @@ from fpig.table.cells import (
     CONTAINERS,
     distinct_texts,
     holds_no_value,
-    level_texts,
-    loose_level,
     mask,
     matches,
+    means_no_value,
 )
 from fpig.table.column import Column, time_style
 from fpig.table.identifiers import naming, numeric_role
-from fpig.table.numbers import decimal_votes, parse_numbers
+from fpig.table.levels import EMPTY, IDENTIFIER, categorical, count_levels
+from fpig.table.numbers import common_unit, decimal_votes, parse_numbers, without_unit
 from fpig.table.times import DAY, parse_dates, parse_durations, series_seconds, settled_date_order
 
-EMPTY = "every cell is missing"
-IDENTIFIER = "an identifier"
-FREE_TEXT = "free text"
 NESTED = "its cells hold lists or dicts"
 MAX_KNOWN_STRAYS = 50
-MAX_RESPELLED_LEVELS = 1000
+# A number or a date starts with a digit, or with a sign, a weekday or a month before one.
+_VALUE = re.compile(r"(\W*|[^\W\d]{3,9}\W+([^\W\d]{3,9}\W+)?|(US|R)\$ ?)\d|[-+]?inf", re.IGNORECASE)
 
 
 def infer_column(name: str, series: pd.Series) -> Column:
@@ -36,7 +35,7 @@ def infer_column(name: str, series: pd.Series) -> Column:
     dtype = series.dtype
     if dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {name!r} holds complex numbers.")
-    if series.isna().all():
+    if dtype.kind != "O" and series.isna().all():
         return Column(name, "ignored", EMPTY)
     if dtype.kind == "b":
         return Column(name, "category", "true or false", "boolean")
@@ -47,24 +46,10 @@ def infer_column(name: str, series: pd.Series) -> Column:
         return _timed(Column(name, "time", style=style), series_seconds(series))
     if _is_nested(series):
         return Column(name, "ignored", NESTED)
-    texts, counts = _tally(series)
-    declared = isinstance(dtype, pd.CategoricalDtype)
-    return (None if declared else _measured(name, texts, counts)) or _categorical(
-        name, texts, counts
-    )
-
-
-def force_category(name: str, series: pd.Series) -> Column:
-    """Return the reading of a column that the user declares categorical."""
-    style = "boolean" if series.dtype.kind == "b" else ""
-    return Column(name, "category", "as asked", style, words=_kept_words(_tally(series)[0]))
-
-
-def class_column(name: str, series: pd.Series) -> Column:
-    """Return the reading of a column of class labels."""
-    texts, counts = _tally(series)
-    kept = _kept_words(texts)
-    return _with_levels(name, level_texts(texts, kept), counts, kept)
+    levels = count_levels(series)
+    if not isinstance(dtype, pd.CategoricalDtype) and _may_be_values(levels):
+        return _measured(name, *_tally(series)) or categorical(name, levels)
+    return categorical(name, levels)
 
 
 def force_number(name: str, series: pd.Series) -> Column:
@@ -83,9 +68,21 @@ def force_number(name: str, series: pd.Series) -> Column:
 def _is_nested(series: pd.Series) -> bool:
     if isinstance(series.dtype, pd.ArrowDtype):
         return bool(pa.types.is_nested(series.dtype.pyarrow_dtype))
-    if series.dtype != object or pd.api.types.infer_dtype(series) == "string":
+    if series.dtype != object or isinstance(series.array[0], str):
         return False
-    return all(isinstance(cell, CONTAINERS) for cell in series.dropna())
+    cells = series.dropna()
+    return len(cells) > 0 and all(isinstance(cell, CONTAINERS) for cell in cells)
+
+
+def _may_be_values(levels: Counter[str]) -> bool:
+    """Rule out most columns of words before the dearer attempts at parsing them."""
+    hopeful = sum(1 for level in levels if _VALUE.match(level))
+    if 2 * hopeful > len(levels) or not hopeful:
+        return hopeful > 0
+    words = sum(
+        n for level, n in levels.items() if not (_VALUE.match(level) or means_no_value(level))
+    )
+    return 2 * words < levels.total()
 
 
 def _tally(series: pd.Series) -> tuple[pa.Array, np.ndarray]:
@@ -107,11 +104,14 @@ def _measured(
     if not forced and matches(texts, r"0\d+").any() and matches(texts, r"\d+").all():
         return None  # Leading zeros mark a code, such as 007.
 
-    point, comma = decimal_votes(texts)
+    unit = common_unit(texts) if forced or len(texts) >= 10 else ""
+    bare = without_unit(texts, unit)
+    point, comma = decimal_votes(bare)
     decimal = "," if comma > point else "."
-    note = "decimal comma" if decimal == "," else "held as text"
+    note = f"in {unit}" if unit else "decimal comma" if decimal == "," else "held as text"
+    number = Column(name, "number", note, decimal=decimal, unit=unit)
     for column, parse in (
-        (Column(name, "number", note, decimal=decimal), lambda: parse_numbers(texts, decimal)),
+        (number, lambda: parse_numbers(bare, decimal)),
         (Column(name, "time", style="duration"), lambda: parse_durations(texts)),
         (
             Column(name, "time", style="date"),
@@ -136,7 +136,9 @@ def _measured(
 def _is_enough(read: np.ndarray, counts: np.ndarray) -> bool:
     """Say whether the texts that were not read are strays, rather than categories."""
     cells, strays = counts[read].sum(), counts[~read].sum()
-    few_cells = strays <= 0.05 * (cells + strays) or (strays == 1 and cells >= 3)
+    # Beside a few numbers, a word such as "3+" is more likely one more level.
+    share = 0.05 if read.sum() >= 10 else 0.01
+    few_cells = strays <= share * (cells + strays) or (strays == 1 and cells >= 3)
     few_words = read.sum() >= 20 and (~read).sum() <= 3 + 0.02 * read.sum()
     return bool(few_cells or few_words)
 
@@ -163,58 +165,3 @@ def _unless_identifier(column: Column, values: np.ndarray) -> Column:
     if role == "identifier":
         return Column(column.name, "ignored", IDENTIFIER)
     return Column(column.name, "category", "codes, by its name") if role == "code" else column
-
-
-def _kept_words(texts: pa.Array) -> tuple[str, ...]:
-    """Return the spellings of "missing" that the other levels show to be real values."""
-    if not pc.any(pc.is_in(texts, pa.array(["NA", "-"]))).as_py():
-        return ()
-    levels = level_texts(texts).drop_null()
-    if len(levels) >= 2 and matches(levels, "[A-Z]{2}").all():
-        return ("NA",)
-    return ("-",) if matches(levels, r"\+").any() else ()
-
-
-def _categorical(name: str, texts: pa.Array, counts: np.ndarray) -> Column:
-    kept = _kept_words(texts)
-    spelled = level_texts(texts, kept)
-    levels = pc.unique(spelled.drop_null())
-    cells = counts[mask(spelled.is_valid())].sum()
-    if not cells:
-        return Column(name, "ignored", EMPTY)
-    share = len(levels) / cells
-    if len(levels) >= 10 and share > 0.5 and pc.mean(pc.count_substring(levels, " ")).as_py() >= 3:
-        return Column(name, "ignored", FREE_TEXT)
-    named = naming(name) == "sure" and len(levels) >= 3 and share > 0.5
-    if named or (len(levels) >= 10 and share >= 0.9):
-        return Column(name, "ignored", IDENTIFIER)
-    if matches(levels, "True|False").all():
-        return Column(name, "category", "true or false", "boolean")
-    return _with_levels(name, spelled, counts, kept)
-
-
-def _with_levels(name: str, spelled: pa.Array, counts: np.ndarray, kept: tuple[str, ...]) -> Column:
-    size = pc.count_distinct(spelled).as_py()
-    groups = _spelling_groups(spelled, counts) if size <= MAX_RESPELLED_LEVELS else []
-    size -= sum(len(group) - 1 for group in groups)
-    notes = [f"{size:,} level{'s' * (size > 1)}", *(f"{word!r} is one" for word in kept)]
-    notes += [f"{group[1]!r} is read as {group[0]!r}" for group in groups if len(group) > 1][:2]
-    usual = tuple(group[0] for group in groups)
-    return Column(name, "category", "; ".join(notes), words=kept, spellings=usual)
-
-
-def _spelling_groups(spelled: pa.Array, counts: np.ndarray) -> list[list[str]]:
-    """Return the spellings of each word, the commonest first; none if case has a meaning."""
-    tally: Counter[str] = Counter()
-    for level, count in zip(spelled.to_pylist(), counts.tolist(), strict=True):
-        if level is not None:
-            tally[level] += count
-    groups = defaultdict(list)
-    for level in sorted(tally, key=lambda level: (-tally[level], level)):
-        groups[loose_level(level)].append(level)
-    for word, group in groups.items():
-        # As in the genotypes Aa and aa, or AaBb and aabb.
-        odd = any(s not in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in group)
-        if len(group) > 1 and (odd or (len(word) < 3 and word != "no")):
-            return []
-    return [groups[word] for word in sorted(groups) if len(word) >= 3 or word == "no"]

@@ -1,5 +1,7 @@
 """Numbers as people write them: 1,234.5, 1.234,5, $12, 7%, (3) and −3."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -43,6 +45,19 @@ def decimal_votes(texts: pa.Array) -> tuple[int, int]:
     marked = texts.filter(mask(pc.match_substring_regex(texts, "[.,]")))
     point, comma = (matches(_undress(marked), _pattern(mark)) for mark in ".,")
     return int((point & ~comma).sum()), int((comma & ~point).sum())
+
+
+def common_unit(texts: pa.Array) -> str:
+    """Return what follows the number in most texts, as "kg" does in "12 kg", or ""."""
+    found = pc.extract_regex(texts, rf"^[-\d.,]+[{_SPACES}]?(?P<unit>[\pL°][\pL/²³]{{0,11}})$")
+    units = pc.value_counts(found.drop_null().field("unit")).to_pylist()
+    return next((unit["values"] for unit in units if 2 * unit["counts"] > len(texts)), "")
+
+
+def without_unit(texts: pa.Array, unit: str) -> pa.Array:
+    return (
+        pc.replace_substring_regex(texts, f"[{_SPACES}]?{re.escape(unit)}$", "") if unit else texts
+    )
 
 
 def format_number(value: float) -> str:

@@ -1,6 +1,7 @@
 """Reading a table from a file, whole or in chunks."""
 
 import copy
+import csv
 import os
 import shutil
 import sys
@@ -25,6 +26,7 @@ from fpig.table.rows import Chunk, mark_data_rows, regroup
 
 CHUNK_BYTES = 16 << 20
 _PLAN_ROWS = 1000
+_PLAN_BYTES = 16 << 20
 _PLAN_CELLS = 1_000_000
 
 
@@ -46,6 +48,8 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         The row of column names, from 1, or 0 if there is none. By default it is found.
     sheet : str, optional
         The Excel sheet, by default the largest.
+    all_rows : bool, optional
+        Take rows that look like units or totals for data too.
     text : list of str, optional
         Columns to leave as they are, such as identifiers.
     """
@@ -55,7 +59,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
 def read_chunks(
     path: str | os.PathLike[str], rows: int | None = None, **options: Any
 ) -> Iterator[pd.DataFrame]:
-    """Yield the rows of `read_table` in frames of at most `rows` rows, by default about 16 MB.
+    """Yield the rows of `read_table` in frames of about 16 MB, and at most `rows` rows.
 
     Values do not depend on the chunking, but a column is text in a chunk where it has a word.
     """
@@ -92,7 +96,9 @@ class TableFile:
             )
             self.notes = list(self.source.notes)
             rows = min(_PLAN_ROWS, _PLAN_CELLS // max(1, self.source.width))
-            head = next((chunk for chunk in self._chunks(rows) if chunk.is_data.any()), None)
+            head = next(
+                (chunk for chunk in self._chunks(rows, _PLAN_BYTES) if chunk.is_data.any()), None
+            )
             if head is None:
                 raise InputError("it has no rows of data.")
             kept = {match_name(self.names, name) or name for name in text}
@@ -116,18 +122,17 @@ class TableFile:
         self, rows: int | None = None, advance: Callable[[float], None] | None = None
     ) -> Iterator[pd.DataFrame]:
         """Yield the rows of data as frames, whose index counts on from chunk to chunk."""
-        pairs = _counted_on(self._map(self._with_frame, advance, rows))
-        return (frame for _, frame in pairs if len(frame))
+        return (frame for _, frame in self.typed_chunks(rows, advance) if len(frame))
 
     def chunks(self, advance: Callable[[float], None] | None = None) -> Iterator[Chunk]:
         """Yield every row below the header, with its cells as they are."""
         return self._map(lambda chunk: chunk, advance)
 
     def typed_chunks(
-        self, advance: Callable[[float], None] | None = None
+        self, rows: int | None = None, advance: Callable[[float], None] | None = None
     ) -> Iterator[tuple[Chunk, pd.DataFrame]]:
         """Yield each of `chunks` with its rows of data as a frame, indexed as in `frames`."""
-        return _counted_on(self._map(self._with_frame, advance))
+        return _counted_on(self._map(self._with_frame, advance, rows))
 
     def pieces(self, size: int) -> "list[TableFile] | None":
         """Return consecutive parts that other processes can read, if the format allows it."""
@@ -139,11 +144,12 @@ class TableFile:
             piece.source, piece.has_start, piece.has_end = source, at == 0, at == len(sources) - 1
         return pieces
 
-    def _chunks(self, rows: int | None, size: int = 0) -> Iterator[Chunk]:
+    def _chunks(self, rows: int | None, size: int) -> Iterator[Chunk]:
         batches = self.source.batches()
         if self.source.laid_out:
-            units = self.has_start and self.source.header is not None
-            marked = mark_data_rows(batches, units, self.has_end, self.notes)
+            judge = not self.options.all_rows
+            units = judge and self.has_start and self.source.header is not None
+            marked = mark_data_rows(batches, units, judge and self.has_end, self.notes)
         else:
             marked = (Chunk(cells, np.ones(len(cells), bool), share) for cells, share in batches)
         return regroup(marked, rows, size)
@@ -188,7 +194,7 @@ class TableFile:
             yield
         except (_Unreadable, MemoryError):
             raise
-        except (InputError, pa.ArrowException, OSError) as error:
+        except (InputError, pa.ArrowException, csv.Error, OSError) as error:
             cause = getattr(error, "strerror", None) or error
             raise _Unreadable(f"Cannot read {self.title}: {cause}") from error
 

@@ -40,7 +40,9 @@ def mark_data_rows(
     def leave_out(chunk: Chunk, at: int, what: str) -> None:
         chunk.is_data[at] = False
         cells = " ".join(filter(None, _texts(chunk.cells[at : at + 1])[0]))
-        if (message := f"The row {cells[:40]!r} is taken for {what}, not data.") not in notes:
+        if (
+            message := f"The row {cells[:40]!r} is taken for {what}, not data; see --all-rows."
+        ) not in notes:
             notes.append(message)
 
     held, first = None, []
@@ -71,20 +73,20 @@ def mark_data_rows(
 
 
 def regroup(chunks: Iterable[Chunk], rows: int | None, size: int) -> Iterator[Chunk]:
-    """Yield the same rows in chunks of `rows` rows, or of about `size` bytes."""
+    """Yield the same rows in chunks of about `size` bytes, or of `rows` rows if that is less."""
     waiting: list[Chunk] = []
-    amount = 0
-    for chunk in chunks:
+    held_rows = held_bytes = 0
+    for chunk in filter(len, chunks):
         waiting.append(chunk)
-        amount += len(chunk) if rows else chunk.cells.get_total_buffer_size()
-        if amount < (rows or size):
+        held_rows += len(chunk)
+        held_bytes += chunk.cells.get_total_buffer_size()
+        if held_bytes < size and (rows is None or held_rows < rows):
             continue
-        joined = _join(waiting)
-        step = rows or len(joined)
-        full = len(joined) - len(joined) % step
-        yield from (joined[start : start + step] for start in range(0, full, step))
-        amount = len(joined) - full
-        waiting = [joined[full:]] if amount else []
+        joined, step = _join(waiting), min(rows or held_rows, held_rows)
+        whole = held_rows - held_rows % step
+        yield from (joined[start : start + step] for start in range(0, whole, step))
+        held_rows, held_bytes = held_rows - whole, 0
+        waiting = [joined[whole:]] if held_rows else []
     if waiting:
         yield _join(waiting)
 

@@ -16,7 +16,8 @@ from fpig.errors import FpigWarning, InputError
 from fpig.table.column import Column
 from fpig.table.frames import as_frame, is_unnamed, loose_name, match_name, name_text
 from fpig.table.identifiers import naming
-from fpig.table.inference import force_category, force_number, infer_column
+from fpig.table.inference import force_number, infer_column
+from fpig.table.levels import force_category
 
 __all__ = ["Column", "ColumnWarning", "Schema", "as_frame", "find_column"]
 

@@ -190,7 +190,8 @@ def test_a_dask_cluster_gives_the_same_file(fpig, long_table):
 def test_a_signal_while_writing_leaves_no_file(tmp_path, number):
     np.save(tmp_path / "in.npy", np.random.default_rng(0).integers(0, 4, (40, 2)))
     arguments = ["cluster", "in.npy", "-k", "2", "-o", "out.xlsx"]
-    hold = "import time, fpig.table.writing as w; w.write_excel = lambda _, p: (p.touch(), time.sleep(60))"
+    hold = "import time, fpig.table.writing as w; "
+    hold += "w.write_excel = lambda _, p: (p.touch(), time.sleep(60))"
     with subprocess.Popen(
         [*COMMAND[:2], f"{hold}; {COMMAND[2]}", *arguments], cwd=tmp_path, stderr=subprocess.PIPE
     ) as process:

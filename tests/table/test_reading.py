@@ -121,6 +121,9 @@ def test_the_dates_option_settles_the_order(saved):
         ("5.1,3,a\n4.9,2,b\n", {"x0": [5.1, 4.9], "x1": [3, 2], "x2": ["a", "b"]}),
         (" 1.5  3\n12.5  2\n", {"x0": [1.5, 12.5], "x1": [3, 2]}),
         ("land,2019,2020\nA,5,3\n", {"land": ["A"], "2019": [5], "2020": [3]}),
+        ("dose,10,20,30\nA,5,3,4\n", {"dose": ["A"], "10": [5], "20": [3], "30": [4]}),
+        ("1,2,3\n4,5,6\n", {"x0": [1, 4], "x1": [2, 5], "x2": [3, 6]}),
+        (",0\n0,7\n1,5\n", {"Unnamed: 0": [0, 1], "0": [7, 5]}),
         ("0,1\n5,3\n", {"0": [5], "1": [3]}),
         (",a\n0,x\n1,y\n", {"Unnamed: 0": [0, 1], "a": ["x", "y"]}),
         ("a\tb\nr\t1\t2\ns\t3\t4\n", {"Unnamed: 0": ["r", "s"], "a": [1, 3], "b": [2, 4]}),
@@ -143,6 +146,11 @@ def test_header_and_text_options(saved):
     assert read_table(path, header=0, text=["x0"])["x0"].tolist() == ["1.10", "1.1"]
 
 
+def test_all_rows_keeps_what_looks_like_a_total(saved):
+    path = saved("firm,size\nShell,2\nTotal,3\n")
+    assert (len(read_table(path)), len(read_table(path, all_rows=True))) == (1, 2)
+
+
 def test_short_rows_are_padded_with_a_warning(saved):
     with pytest.warns(FpigWarning, match="Line 3 has only 1 of 2 cells"):
         assert values(read_table(saved("a,b\n1,2\n3\n4,5\n")))["b"] == [2, None, 5]
@@ -156,6 +164,8 @@ def test_short_rows_are_padded_with_a_warning(saved):
         (CLEAN + "011,1,5,Bern,2024-02-03\n", "line 6 has 5 cells"),
         ('a,b\n1,"x\n2,y\n3,z\n', "quote in the row at line 2"),
         ('a,b\n1,"x\n2,y\n3,z', "quote in the row at line 2"),
+        ('a,b\n1,"x\n2,y\n3,"z"\n4,w\n', "quote in the row at line 2"),
+        ('a,b\n1,y\n2,"x\n', "quote in the row at line 3"),
         (gzip.compress(CLEAN.encode())[:-20], "Truncated"),
         (b"PK\x03\x04 nothing", "not a workbook"),
         (b"PAR1\x15 nothing", "Parquet"),

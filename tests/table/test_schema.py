@@ -87,6 +87,7 @@ def test_codes_keep_their_case_and_na_can_be_one(cells):
         (["1.234,5", "2,5", "1\u00a0000"], [1234.5, 2.5, 1000]),
         (["$12", "-€3.5", "(4)", "5-", "−6"], [12, -3.5, -4, -5, -6]),
         (["5.1%", "１２", "1e3", "12,34,567", "1'000"], [0.051, 12, 1000, 1234567, 1000]),
+        ([f"{n},5 kg" for n in range(30)] + ["3 lb"], [*np.arange(30) + 0.5, np.nan]),
         (["1", "inf", "None", "#DIV/0!"], [1, np.inf, np.nan, np.nan]),
     ],
 )
@@ -145,7 +146,7 @@ def test_a_stray_word_is_missing_and_reported():
     assert np.isnan(column.numbers(pd.Series(["oops"]))[0])
     with pytest.warns(FpigWarning, match="'other'"):
         np.testing.assert_array_equal(column.numbers(pd.Series([1, "other"])), [1, np.nan])
-    with pytest.raises(InputError, match="'a' is read as numbers, but holds 'red' in row 1"):
+    with pytest.raises(InputError, match="'a' is read as numbers, but holds 'red' at index 0"):
         column.numbers(pd.Series(["red", "green", "2"]))
 
 

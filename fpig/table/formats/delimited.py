@@ -2,7 +2,9 @@
 
 import copy
 import csv
+import io
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice, pairwise
 from pathlib import Path
@@ -22,10 +24,6 @@ _HEAD_CHARACTERS = 1 << 20
 _FIRST_BLOCK, _BLOCK = 1 << 17, 1 << 22
 _BLOCK_LINES = 512
 _USUAL_COMPRESSION = 8
-
-
-class _Irregular(Exception):
-    """A block that Arrow cannot be trusted with."""
 
 
 class Delimited(Source):
@@ -71,7 +69,7 @@ class Delimited(Source):
                     delivered += table.num_rows
                     yield table, share
                 return
-            except (pa.ArrowInvalid, UnicodeError, _Irregular):
+            except (pa.ArrowInvalid, UnicodeError, csv.Error):
                 pass
         file = self._open()
         rows = islice(self._rows(file), delivered, None)
@@ -126,29 +124,29 @@ class Delimited(Source):
             blocks = ((at, b, _share(file)) for at, b in enumerate(self._blocks(stream, size)))
             yield from map_ahead(lambda block: self._parse(*block), blocks)
 
-    def _blocks(self, stream: pa.NativeFile, size: int) -> Iterator[memoryview]:
+    def _blocks(self, stream: pa.NativeFile, size: int) -> Iterator[bytes]:
         """Yield the bytes in blocks that end where a row does. The first ones are small."""
         rest, step = b"", max(_FIRST_BLOCK, (self.skipped_lines + 64) * self.longest_line)
         while more := stream.read(min(step, size)):
             block, step = rest + more, 2 * step
             end = _last_row_end(block) if self.dialect.quoted else _last_line_end(block)
             if end:
-                yield memoryview(block)[:end]
+                yield block[:end]
             rest = block[end:]
             if len(rest) > streams.MAX_LINE:
                 raise InputError(streams.LONG_LINE)
         if rest:
-            yield memoryview(rest)
+            yield rest
 
-    def _parse(self, number: int, block: memoryview, share: float) -> Batch:
+    def _parse(self, number: int, block: bytes, share: float) -> Batch:
         names = [str(position) for position in range(self.width)]
-        # Arrow lets an open quote swallow what is left, which a line end in the last cell shows.
-        ended = block if block[-1] in b"\r\n" else bytes(block) + b"\n"
+        ended = block if block[-1] in b"\r\n" else block + b"\n"
+        skipped = 0 if number else self.skipped_lines
         table = pyarrow.csv.read_csv(
             pa.BufferReader(ended),
             pyarrow.csv.ReadOptions(
                 column_names=names,
-                skip_rows=0 if number else self.skipped_lines,
+                skip_rows=skipped,
                 block_size=len(ended) + 1,
                 use_threads=False,
             ),
@@ -163,8 +161,12 @@ class Delimited(Source):
                 strings_can_be_null=True,
             ),
         )
-        if len(table) and (table.column(-1)[-1].as_py() or "").endswith(("\n", "\r")):
-            raise _Irregular
+        # Arrow lets a quote that is never closed swallow the rows after it.
+        if self.dialect.quoted and b'"' in ended:
+            lines = (ended.count(b"\n") or ended.count(b"\r")) - skipped
+            if lines > len(table) or (len(table) and _ends_line(table.column(-1)[-1].as_py())):
+                text = io.StringIO(ended.decode("utf-8-sig"), newline="")
+                deque(self.dialect.reader(islice(text, skipped, None)), maxlen=0)
         return table, share
 
     def _rows(self, file: pa.NativeFile) -> Iterator[list[str]]:
@@ -196,6 +198,10 @@ class Delimited(Source):
                 f"a quote in the row at line {line:,}{after} is not closed at the end of its cell "
                 f'({error}). Inside a quoted cell, write a quote as "".'
             ) from error
+
+
+def _ends_line(cell: str | None) -> bool:
+    return cell is not None and cell.endswith(("\n", "\r"))
 
 
 def _last_line_end(block: bytes, before: int | None = None) -> int:

@@ -12,7 +12,7 @@ HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 60
 _JUDGED_COLUMNS = 200
 _VALUE = re.compile(r"[-+−($€£\s]*\.?\d[-+\d\s.,:/'%)$€£eETZ]*")
-_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt)\s*:?")
+_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average)\s*:?")
 _FOOTNOTE = re.compile(r"(?i)```|(sources?|notes?)\s*:|[#*©] |\(\d+ rows?( affected)?\)")
 
 Row = list[str]
@@ -124,15 +124,33 @@ def _is_data(row: Row, numeric: list[int], below: list[Row]) -> bool:
     if not cells or not all(map(is_value, cells)):
         return False
     others = [at for at in range(len(row)) if at not in numeric and row[at].strip()]
-    if any(row[at : at + 1] == other[at : at + 1] for at in others for other in below):
+    beneath = [[other[at] for other in below if at < len(other)] for at in others]
+    if any(row[at] in column for at, column in zip(others, beneath, strict=True)):
         return True
-    try:
-        numbers = [float(cell) for cell in cells]
-    except ValueError:  # Dates as names stand beside a name for the rows.
+    if any(len(column) >= 10 and 3 * len(set(column)) <= len(column) for column in beneath):
+        return False  # A word above a few categories, and not one of them, is their name.
+    numbers = _floats(cells)
+    if not numbers:  # Dates as names stand beside a name for the rows.
         return not (others and all(re.search(r"\d[-/]\d", cell) for cell in cells))
-    whole = all(cell.isdigit() for cell in cells)
-    rising = all(low < high for low, high in pairwise(numbers))
+    if not _rises(numbers):
+        return True
+    second = next(
+        ([other[at] for at in numeric if at < len(other)] for other in below if other), []
+    )
+    whole, steps = all(map(str.isdigit, cells)), {high - low for low, high in pairwise(numbers)}
     years = whole and all(1800 <= number <= 2100 for number in numbers)
-    counted = whole and numbers[-1] == numbers[0] + len(numbers) - 1 and numbers[0] <= 1
-    counted = counted and len(numbers) > (1 + numbers[0] if len(row) > 1 else 0)
-    return not (rising and (years or counted or len(numbers) >= 8))
+    # As pandas writes the columns of an array, perhaps beside an unnamed index.
+    counted = whole and numbers[0] == 0 and steps <= {1} and len(row) == len(cells) + (not row[0])
+    even = whole and len(steps) == 1 and len(numbers) >= 3
+    return not (years or counted or ((even or len(numbers) >= 8) and not _rises(_floats(second))))
+
+
+def _floats(cells: list[str]) -> list[float]:
+    try:
+        return [float(cell) for cell in cells]
+    except ValueError:
+        return []
+
+
+def _rises(numbers: list[float]) -> bool:
+    return bool(numbers) and all(low < high for low, high in pairwise(numbers))

@@ -22,6 +22,7 @@ class ReadOptions:
     encoding: str | None = None
     header: int | None = None
     sheet: str | None = None
+    all_rows: bool | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter in ("tab", "\\t"):

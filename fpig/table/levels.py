@@ -1,0 +1,90 @@
+"""Reading a column of words: as categories, or as identifiers or free text to leave out."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from fpig.table.cells import MISSING, distinct_levels, loose_level
+from fpig.table.column import Column
+from fpig.table.identifiers import naming
+
+EMPTY = "every cell is missing"
+IDENTIFIER = "an identifier"
+FREE_TEXT = "free text"
+MAX_RESPELLED_LEVELS = 1000
+
+
+def count_levels(series: pd.Series) -> Counter[str]:
+    codes, levels = distinct_levels(series)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
+    tally: Counter[str] = Counter()
+    for level, count in zip(levels, counts, strict=True):
+        if count:
+            tally[level] += count
+    return tally
+
+
+def force_category(name: str, series: pd.Series) -> Column:
+    """Return the reading of a column that the user declares categorical."""
+    style = "boolean" if series.dtype.kind == "b" else ""
+    return Column(name, "category", "as asked", style, words=_kept_words(count_levels(series)))
+
+
+def class_column(name: str, series: pd.Series) -> Column:
+    """Return the reading of a column of class labels."""
+    return _with_levels(name, _present(count_levels(series)))
+
+
+def _kept_words(levels: Collection[str]) -> tuple[str, ...]:
+    """Return the spellings of "missing" that the other levels show to be real values."""
+    if "NA" in levels:
+        others = [level for level in levels if level not in MISSING]
+        if len(others) >= 2 and all(re.fullmatch("[A-Z]{2}", level) for level in others):
+            return ("NA",)
+    return ("-",) if "-" in levels and "+" in levels else ()
+
+
+def _present(levels: Counter[str]) -> dict[str, int]:
+    kept = _kept_words(levels)
+    return {level: n for level, n in levels.items() if level not in MISSING or level in kept}
+
+
+def categorical(name: str, tally: Counter[str]) -> Column:
+    levels = _present(tally)
+    if not levels:
+        return Column(name, "ignored", EMPTY)
+    size = len(levels)
+    share = size / sum(levels.values())
+    if size >= 10 and share > 0.5 and sum(level.count(" ") for level in levels) >= 3 * size:
+        return Column(name, "ignored", FREE_TEXT)
+    if (size >= 3 and share > 0.5 and naming(name) == "sure") or (size >= 10 and share >= 0.9):
+        return Column(name, "ignored", IDENTIFIER)
+    if levels.keys() <= {"True", "False"}:
+        return Column(name, "category", "true or false", "boolean")
+    return _with_levels(name, levels)
+
+
+def _with_levels(name: str, levels: dict[str, int]) -> Column:
+    groups = _spelling_groups(levels) if len(levels) <= MAX_RESPELLED_LEVELS else []
+    size = len(levels) - sum(len(group) - 1 for group in groups)
+    kept = tuple(sorted(MISSING & levels.keys()))
+    notes = [f"{size:,} level{'s' * (size > 1)}", *(f"{word!r} is one" for word in kept)]
+    notes += [f"{group[1]!r} is read as {group[0]!r}" for group in groups if len(group) > 1][:2]
+    usual = tuple(group[0] for group in groups)
+    return Column(name, "category", "; ".join(notes), words=kept, spellings=usual)
+
+
+def _spelling_groups(tally: dict[str, int]) -> list[list[str]]:
+    """Return the spellings of each word, the commonest first; none if case has a meaning."""
+    groups = defaultdict(list)
+    for level in sorted(tally, key=lambda level: (-tally[level], level)):
+        groups[loose_level(level)].append(level)
+    for word, group in groups.items():
+        # As in the genotypes Aa and aa, or AaBb and aabb.
+        odd = (s not in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in group)
+        if len(group) > 1 and (any(odd) or (len(word) < 3 and word != "no")):
+            return []
+    return [groups[word] for word in sorted(groups) if len(word) >= 3 or word == "no"]
