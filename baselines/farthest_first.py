@@ -58,7 +58,9 @@ class FarthestFirst(ClusterMixin, BaseEstimator):
         first = self._first_row(len(X))
         ranges = np.ptp(X, axis=0)
         # A constant column gets an infinite unit, so that it never counts.
-        self._units = np.where(ranges > 0, ranges, np.inf) if self.normalise else 1.0
+        self._units: np.ndarray | float = (
+            np.where(ranges > 0, ranges, np.inf) if self.normalise else 1.0
+        )
         picked, labels = _traverse(X / self._units, first, self.n_clusters)
         if len(picked) < self.n_clusters:
             warnings.warn(
@@ -67,7 +69,7 @@ class FarthestFirst(ClusterMixin, BaseEstimator):
                 stacklevel=2,
             )
         self.center_indices_ = np.array(picked)
-        self.cluster_centers_ = X[picked]
+        self.cluster_centers_: np.ndarray = X[picked]
         self.labels_ = labels
         return self
 

@@ -3,6 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable
+from dataclasses import replace
+from heapq import nlargest
 from typing import Any
 
 import networkx as nx
@@ -16,6 +18,7 @@ from fpig.graph.style import INK, MUTED, RULE, shorten, text_width, tint, words,
 _FLOW = 330.0  # The height that all rows take up together.
 _LEAST_HEIGHT, _NODE_GAP, _LAYER_GAP = 20.0, 7.0, 130.0
 _CAP, _PADDING = 6.0, 7.0
+_MOST_STRIPES = 12
 _CELL_WIDTHS = (62.0, 165.0)
 _SIZE, _HEADING_LINES, _LINE = 12.0, 3, 15.0
 
@@ -37,6 +40,7 @@ def layered_scene(graph: nx.DiGraph, excerpt: Excerpt) -> Scene:
     marks: list[Mark] = []
     frames: dict[Hashable, Box] = {}
     stripes: dict[Hashable, dict[Any, Span]] = {}
+    joined = {(end, strand.label) for strand in excerpt.strands for end in strand[:2]}
     x = MARGIN
     for layer, layer_heights, layer_cells in zip(layers, heights, cells, strict=True):
         widths = [width for width, _ in layer_cells]
@@ -46,8 +50,14 @@ def layered_scene(graph: nx.DiGraph, excerpt: Excerpt) -> Scene:
         y = top + (spare - gap * (len(layer) - 1)) / 2
         for node, height in zip(layer, layer_heights, strict=True):
             frames[node] = Box(x, y, sum(widths) + 2 * _CAP, height)
-            stripes[node] = _stripes(frames[node], graph.nodes[node]["classes"], class_ranks)
-            marks.append(_node(key, node, frames[node], stripes[node], widths))
+            classes = graph.nodes[node]["classes"]
+            stripes[node] = _stripes(frames[node], classes, class_ranks)
+            # Of very many classes, the lesser ones that no strand shows are left grey.
+            largest = nlargest(_MOST_STRIPES, classes, key=classes.get)
+            shown = {
+                x: span for x, span in stripes[node].items() if x in largest or (node, x) in joined
+            }
+            marks.append(_node(key, node, frames[node], shown, widths))
             y += height + gap
         x += sum(widths) + 2 * _CAP + _LAYER_GAP
     curves = _curves(key, excerpt.strands, frames, stripes, scale)
@@ -63,7 +73,7 @@ def _cells(graph: nx.DiGraph, layer: list[Hashable]) -> list[tuple[float, list[s
         width = max(least, *(text_width(value, _SIZE) for value in values))
         bold = _SIZE * 1.1
         longest = max(text_width(word, bold) for word in words(name))
-        room = min(most, max(width, 92, longest, text_width(name, bold) / 2))
+        room = min(most, max(width, 104, longest, text_width(name, bold) / 2))
         lines = wrap(name, room, bold, _HEADING_LINES)
         width = max(width, *(text_width(line, bold) for line in lines))
         cells.append((width + 2 * _PADDING, lines))
@@ -92,13 +102,13 @@ def _stripes(frame: Box, classes: dict[Any, int], ranks: dict[Any, int]) -> dict
 def _node(
     key: Key, node: Hashable, frame: Box, stripes: dict[Any, Span], widths: list[float]
 ) -> Mark:
-    boxes, texts = [], []
+    boxes = [replace(frame, fill=tint(RULE, 0.25))]
+    texts: list[Text] = []
     for label, (y, height) in stripes.items():
-        if height >= 0.1:
-            colour, number = key.colour(label), key.class_numbers[label]
-            inner = (frame.x + _CAP, y, frame.width - 2 * _CAP, height)
-            boxes.append(Box(frame.x, y, frame.width, height, colour, class_number=number))
-            boxes.append(Box(*inner, tint(colour, 0.2), class_number=number))
+        colour, number = key.colour(label), key.class_numbers[label]
+        boxes.append(Box(frame.x, y, frame.width, height, tint(colour, 0.2), 0, number))
+        for x in (frame.x, frame.x + frame.width - _CAP):
+            boxes.append(Box(x, y, _CAP, height, colour, 0, number))
     x, baseline = frame.x + _CAP, frame.y + frame.height / 2 + 0.36 * _SIZE
     for width, value in zip(widths, pair_values(key.graph, node), strict=False):
         if texts:

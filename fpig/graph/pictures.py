@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.patches import BoxStyle
 from matplotlib.transforms import Affine2D
+from matplotlib.typing import ColorType
 
 from fpig.errors import FpigWarning
 from fpig.graph.scene import Box, Scene
@@ -27,12 +28,13 @@ def write_picture(scene: Scene, path: Path, kind: str) -> None:
     """Write the scene. The same scene gives the same bytes, whatever matplotlib's settings."""
     installed = {font.name for font in fontManager.ttflist}
     fonts = ["DejaVu Sans", *(name for name in _OTHER_FONTS if name in installed), "sans-serif"]
-    settings = {"font.family": fonts, "svg.fonttype": "none", "svg.hashsalt": "fpig"}
     zoom = min(2.0, (_MOST_PIXELS / scene.width / scene.height) ** 0.5)
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
     with mpl.rc_context(), warnings.catch_warnings(record=True) as caught:
         mpl.rcdefaults()
-        mpl.rcParams.update({**settings, "pdf.fonttype": 42})
+        mpl.rc("font", family=fonts)
+        mpl.rc("svg", fonttype="none", hashsalt="fpig")  # Text stays text, which can be searched.
+        mpl.rc("pdf", fonttype=42)
         warnings.filterwarnings("always", "Glyph")
         _figure(scene).savefig(path, format=kind, dpi=zoom * _POINTS_PER_INCH, metadata=undated)
     if kind != "svg" and any("Glyph" in str(warning.message) for warning in caught):
@@ -48,7 +50,7 @@ def _figure(scene: Scene) -> Figure:
     to_page = Affine2D().scale(1 / scene.width, -1 / scene.height).translate(0, 1)
     transform = to_page + figure.transFigure
 
-    shapes = []  # Outline, fill, stroke and stroke width.
+    shapes: list[tuple[mpath.Path, ColorType, ColorType, float]] = []  # With fill and stroke.
     for curve in scene.curves:
         colour = (curve.colour, curve.opacity)
         if curve.width:
@@ -85,5 +87,5 @@ def _figure(scene: Scene) -> Figure:
 
 
 def _outline(box: Box) -> mpath.Path:
-    style = f"round,pad=0,rounding_size={box.radius}" if box.radius else "square,pad=0"
-    return BoxStyle(style)(box.x, box.y, box.width, box.height, 1)
+    style = BoxStyle.Round(0, box.radius) if box.radius else BoxStyle.Square(0)
+    return style(box.x, box.y, box.width, box.height, 1)

@@ -33,6 +33,7 @@ def tint(colour: str, strength: float) -> str:
 
 def percent(share: float) -> str:
     """Return a share in whole percent, never rounding it to none or all."""
+    share = round(share, 12)
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

@@ -120,7 +120,7 @@ def _map(model: Any, frame: pd.DataFrame) -> Map:
 
 
 def _curve(k_curve: pd.DataFrame | None) -> Curve | None:
-    scored = None if k_curve is None else k_curve[np.isfinite(k_curve["score"])]
+    scored = None if k_curve is None else k_curve[np.isfinite(k_curve["score"].astype(float))]
     if scored is None or scored.empty:
         return None
     return score_curve(scored["k"].to_numpy(), scored["score"].to_numpy())

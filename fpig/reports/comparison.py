@@ -53,7 +53,9 @@ def _bars(table: pd.DataFrame, measure: str) -> list[dict[str, Any]]:
     ends = 100 * ends / (ends.max(axis=None) or 1)
     return [
         {
-            "name": row["method"] + "*" * row["uses_labels"],
+            "name": row["method"]
+            + "*" * row["uses_labels"]
+            + f", k = {row['clusters']:.0f}" * (round(row["clusters"]) != row["k"]),
             "ours": row["method"].startswith("FPIG"),
             "uses_labels": row["uses_labels"],
             "text": figure_text(table, measure, row[measure]),
@@ -68,10 +70,6 @@ def _maps(comparison: Comparison) -> dict[str, Map]:
     """Return the same rows on their first two principal components, coloured by each method."""
     problem, partitions = comparison.problem, comparison.labels
     reference = partitions.get("FPIG", next(iter(partitions.values())))
-    names = [f"cluster {number}" for number in range(reference.max() + 1)]
-    if problem.classes is not None:
-        names = [*problem.class_names, "no label"]
-        reference = problem.classes % len(names)
     rows = rows_to_plot(reference, _MAP_ROWS)
     centred = problem.values[rows] - problem.values[rows].mean(axis=0)
     points = randomized_svd(centred, 2, random_state=0)[0]
@@ -79,7 +77,11 @@ def _maps(comparison: Comparison) -> dict[str, Map]:
         points = np.column_stack([points, np.random.default_rng(0).random(len(rows))])
     maps = {}
     if problem.classes is not None:
-        maps["True classes"] = cluster_map(points, reference[rows], names)
+        classes, names = problem.classes[rows], [*problem.class_names, "no label"]
+        numbers = _matched(classes, reference[rows])
+        by_number = dict(zip(numbers.tolist(), classes.tolist(), strict=True))
+        shown = [names[by_number.get(number, -1)] for number in range(numbers.max() + 1)]
+        maps["True classes"] = cluster_map(points, numbers, shown)
     for method, labels in partitions.items():
         numbers = _matched(labels[rows], reference[rows])
         maps[method] = cluster_map(points, numbers, [""] * (numbers.max() + 1))
@@ -87,7 +89,7 @@ def _maps(comparison: Comparison) -> dict[str, Map]:
 
 
 def _matched(labels: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Renumber clusters so that each gets the colour of the class that it overlaps most."""
+    """Renumber groups so that each gets the colour of the reference cluster it overlaps most."""
     labels = np.unique(labels, return_inverse=True)[1]
     clusters, classes = linear_sum_assignment(contingency_matrix(labels, reference), maximize=True)
     numbers = np.full(labels.max() + 1, -1)

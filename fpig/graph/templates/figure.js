@@ -5,7 +5,7 @@
   const [nodes, edges, checkboxes] = [all(".node"), all(".edge"), all("input")];
   const size = svg.viewBox.baseVal;
   const fillsPage = figure.parentElement === document.body;
-  const READABLE = 0.7;
+  const READABLE = 0.8;
   let scale = 1;
 
   function filter() {
