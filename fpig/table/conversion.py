@@ -101,13 +101,20 @@ def plan_conversions(
         if not options.decimal and not plain:
             decimal = _decimal_shown([cells]) or usual
         texts = arrow_text(cells, decimal or ".").combine_chunks().drop_null()
-        # Without a sign either way, semicolons or a cell like 1,234 leave the mark open.
-        if decimal is None and delimiter != ";":
-            has_comma = pc.any(pc.match_substring(texts, ",")).as_py()
-            decimal = None if has_comma and delimiter != "," else "."
+        if decimal is None and not _is_mark_open(texts, delimiter):
+            decimal = "."
         if converter := _converter(name, texts, plain, decimal, options.dates):
             plan[name] = converter
     return plan
+
+
+def _is_mark_open(texts: pa.Array, delimiter: str) -> bool:
+    """Say whether, in a file that shows no decimal mark, a point cannot be taken for granted."""
+    if delimiter in (",", ";"):
+        return delimiter == ";"
+    cells = texts.to_pylist()
+    hundreds = any(len(cell) == 3 and cell.isdigit() for cell in cells)  # As in 950 and 1.050.
+    return any("," in cell or (hundreds and "." in cell) for cell in cells)
 
 
 def _decimal_shown(columns: list[pa.ChunkedArray]) -> str | None:

@@ -67,8 +67,10 @@ def distinct_names(labels: Iterable[Any]) -> list[str]:
 
 
 def loose_name(name: str) -> str:
-    """Return a name without its case, spaces and underscores."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name).casefold())
+    """Return a name without its case, and whatever separates its words."""
+    return re.sub(
+        r"[\s_]+|(?<=[^\W\d])-(?=[^\W\d])", "", unicodedata.normalize("NFKC", name).casefold()
+    )
 
 
 def match_name(names: Collection[str], wanted: str) -> str | None:

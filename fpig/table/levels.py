@@ -69,22 +69,29 @@ def categorical(name: str, tally: Counter[str]) -> Column:
 
 def _with_levels(name: str, levels: dict[str, int]) -> Column:
     groups = _spelling_groups(levels) if len(levels) <= MAX_RESPELLED_LEVELS else []
-    size = len(levels) - sum(len(group) - 1 for group in groups)
-    kept = tuple(sorted(MISSING & levels.keys()))
-    notes = [f"{size:,} level{'s' * (size > 1)}", *(f"{word!r} is one" for word in kept)]
-    notes += [f"{group[1]!r} is read as {group[0]!r}" for group in groups if len(group) > 1][:2]
+    varied = [group for group in groups if len(group) > 1]
+    if apart := next((group for group in varied if _case_matters(group, levels)), None):
+        groups, remarks = [], [f"{apart[0]!r} and {apart[1]!r} are kept apart"]
+    else:
+        remarks = [f"{group[1]!r} is read as {group[0]!r}" for group in varied[:2]]
+    size, kept = len(groups or levels), tuple(sorted(MISSING & levels.keys()))
+    notes = [f"{size:,} level{'s' * (size > 1)}", *(f"{word!r} is one" for word in kept), *remarks]
     usual = tuple(group[0] for group in groups)
     return Column(name, "category", "; ".join(notes), words=kept, spellings=usual)
 
 
 def _spelling_groups(tally: dict[str, int]) -> list[list[str]]:
-    """Return the spellings of each word, the commonest first; none if case has a meaning."""
+    """Return the spellings of each word, the commonest first."""
     groups = defaultdict(list)
     for level in sorted(tally, key=lambda level: (-tally[level], level)):
         groups[loose_level(level)].append(level)
-    for word, group in groups.items():
-        # As in the genotypes Aa and aa, or AaBb and aabb.
-        odd = (s not in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in group)
-        if len(group) > 1 and (any(odd) or (len(word) < 3 and word != "no")):
-            return []
-    return [groups[word] for word in sorted(groups) if len(word) >= 3 or word == "no"]
+    return [groups[word] for word in sorted(groups)]
+
+
+def _case_matters(spellings: list[str], tally: dict[str, int]) -> bool:
+    """Tell codes, such as the genotypes Aa and aa or AaBb and aabb, from careless typing."""
+    word = loose_level(spellings[0])
+    if len(word) >= 3 or word == "no":
+        return any(s not in (s.lower(), s.upper(), s.title(), s.capitalize()) for s in spellings)
+    common = 10 * tally[spellings[1]] > tally[spellings[0]]
+    return common or any(s not in (s.lower(), s.upper()) for s in spellings)

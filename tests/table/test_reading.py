@@ -105,6 +105,8 @@ def test_an_open_decimal_mark_is_asked_for(saved):
     path = saved("a;b\n1.234;x\n950;y\n")
     with pytest.raises(InputError, match=r"'a' holds '1.234', which may be 1.234 or 1234"):
         read_table(path)
+    with pytest.raises(InputError, match="--decimal"):
+        read_table(saved("a\tb\n1.050\tx\n950\ty\n", "a.tsv"))
     assert read_table(path, decimal=",")["a"].tolist() == [1234, 950]
     assert read_table(saved("a;b\n1.234;0,5\n950;1\n"))["a"].tolist() == [1234, 950]
 
@@ -127,6 +129,8 @@ def test_the_dates_option_settles_the_order(saved):
         ("0,1\n5,3\n", {"0": [5], "1": [3]}),
         (",a\n0,x\n1,y\n", {"Unnamed: 0": [0, 1], "a": ["x", "y"]}),
         ("a\tb\nr\t1\t2\ns\t3\t4\n", {"Unnamed: 0": ["r", "s"], "a": [1, 3], "b": [2, 4]}),
+        ("Title\n\nx\n1.5\n2\n", {"x": [1.5, 2]}),
+        ("```csv\n# Source: me\nx\n1.5\n2\n```\n", {"x": [1.5, 2]}),
         ("a,a\n1,2\n", {"a": [1], "a.1": [2]}),
         ("a\n1,5\n2,25\n", {"a": [1.5, 2.25]}),
         ("town\nNew York\nLos Angeles\n", {"town": ["New York", "Los Angeles"]}),

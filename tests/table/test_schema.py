@@ -70,6 +70,7 @@ def test_long_object_columns_merge_equal_text_held_in_different_objects():
 def test_other_spellings_of_a_word_join_the_commonest():
     column, series = infer(["low", "low", "LOW", "Low.", "ｌｏｗ", "high"])
     assert levels_of(column, series) == ["low"] * 5 + ["high"]
+    assert set(levels_of(*infer(["NY"] * 20 + ["ny", "CA"]))) == {"NY", "CA"}
     assert levels_of(column, pd.Series(["HIGH", "e\u0301", "é"])) == ["high", "é", "é"]
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -89,9 +90,9 @@ class Npy(Source):
         self.notes = []
         try:
             array = np.load(path, mmap_mode="r", allow_pickle=False)
-        except (ValueError, EOFError) as error:
+        except (ValueError, EOFError, SyntaxError, TokenError) as error:
             raise InputError(
-                f"it is cut short or holds Python objects, which fpig never loads ({error})."
+                f"it is damaged or holds Python objects, which fpig never loads ({error})."
             ) from error
         names = array.dtype.names
         if array.ndim not in ((1,) if names else (1, 2)):

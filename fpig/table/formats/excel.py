@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ class Workbook(Source):
             _check_size(path)
             with path.open("rb") as file:
                 grid = self._choose(CalamineWorkbook.from_filelike(file), options.sheet)
-        except (CalamineError, zipfile.BadZipFile) as error:
+        except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise InputError(f"it is not a workbook that can be opened ({error}).") from error
         head = [list(map(cell_text, row)) for row in grid[: (options.header or 0) + HEAD_ROWS]]
         layout = find_layout(head, options.header)

@@ -13,6 +13,7 @@ _MAX_TITLE_ROWS = 60
 _JUDGED_COLUMNS = 200
 _VALUE = re.compile(r"[-+−($€£\s]*\.?\d[-+\d\s.,:/'%)$€£eETZ]*")
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average)\s*:?")
+_REMARK = re.compile(r"```|# .*:|sep=")
 _FOOTNOTE = re.compile(r"(?i)```|(sources?|notes?)\s*:|[#*©] |\(\d+ rows?( affected)?\)")
 
 Row = list[str]
@@ -53,9 +54,10 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
 
     rows = [row[:_JUDGED_COLUMNS] if _filled(row[:_JUDGED_COLUMNS]) else row for row in rows]
     top = occupied[:_MAX_TITLE_ROWS]
+    top = [at for at in top if len(_filled(rows[at])) > 1 or not _REMARK.match(rows[at][0])] or top
     numeric = _numeric_columns([rows[at] for at in occupied])
     if wordy := [at for at in top if _names_numbers(rows[at], numeric)]:
-        best = max(wordy, key=lambda at: len(set(_filled(rows[at]))))
+        best = max(wordy, key=lambda at: (len(set(_filled(rows[at]))), _heads(at, wordy, occupied)))
         above = (rows[at] for at in top if at < best and at not in wordy)
         if all(len(_filled(row)) < len(_filled(rows[best])) for row in above):
             return Layout(best, True)
@@ -82,7 +84,7 @@ def count_footer_rows(last: list[Row], earlier: list[Row]) -> int:
         cells = _filled(row)
         if not cells:
             continue
-        lone = len(cells) == 1 and len(row) > 1 and _FOOTNOTE.match(row[0])
+        lone = len(cells) == 1 and (_FOOTNOTE if len(row) > 1 else _REMARK).match(row[0])
         # Where other rows say "Total" too, it is a category.
         total = _TOTAL.fullmatch(cells[0]) and not any(
             _filled(other)[:1] == cells[:1] and other != row for other in earlier
@@ -105,6 +107,11 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
         if cells and sum(map(is_value, cells)) >= 0.75 * len(cells):
             numeric.append(at)
     return numeric
+
+
+def _heads(at: int, wordy: list[int], occupied: list[int]) -> bool:
+    """Say no for a title: a row of words above an empty row and more words."""
+    return at + 1 in occupied or at + 2 not in wordy
 
 
 def _names_numbers(row: Row, numeric: list[int]) -> bool:
