@@ -37,8 +37,10 @@ class Drawing:
     note: str
 
 
-def draw(graph: nx.DiGraph, max_pairs: int, max_nodes: int | None = None) -> Drawing:
-    """Lay out as much of a graph as the limits allow."""
+def draw(
+    graph: nx.DiGraph, max_pairs: int, max_nodes: int | None = None, n_pairs: int = 0
+) -> Drawing:
+    """Lay out as much of a graph as the limits allow. `n_pairs` is as for `prune`."""
     check_graph(graph)
     layered = is_layered(graph)
     if max_nodes is None:
@@ -48,7 +50,7 @@ def draw(graph: nx.DiGraph, max_pairs: int, max_nodes: int | None = None) -> Dra
             f"A drawing holds 1 to {_MOST_PAIRS} column pairs of 1 to {_MOST_NODES} nodes, not "
             f"{max_pairs} of {max_nodes}. GraphML, GEXF, DOT and JSON hold the whole graph."
         )
-    excerpt = prune(graph, max_pairs, max_nodes)
+    excerpt = prune(graph, max_pairs, max_nodes, n_pairs if layered else 0)
     sizes = graph.graph.get("classes", {})
     legend = [
         Entry(

@@ -61,7 +61,9 @@ def layered_scene(graph: nx.DiGraph, excerpt: Excerpt) -> Scene:
             y += height + gap
         x += sum(widths) + 2 * _CAP + _LAYER_GAP
     curves = _curves(key, excerpt.strands, frames, stripes, scale)
-    return Scene(x - _LAYER_GAP + MARGIN, top + tallest + MARGIN, curves, marks)
+    # Part of the ribbons stays in view, as a sign that there is more to the left.
+    focus = frames[layers[excerpt.focus][0]].x - _LAYER_GAP / 2
+    return Scene(x - _LAYER_GAP + MARGIN, top + tallest + MARGIN, curves, marks, focus)
 
 
 def _cells(graph: nx.DiGraph, layer: list[Hashable]) -> list[tuple[float, list[str]]]:

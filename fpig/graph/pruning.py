@@ -1,17 +1,19 @@
 """The part of a graph that is worth drawing, and a sentence on what was left out."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import networkx as nx
+import numpy as np
+from scipy.special import entr
 
 from fpig.graph.attributes import class_labels, layers_of
 from fpig.graph.style import percent
 
-_LEAST_SHARE = 0.004  # Of its own class. A thinner strand would only add haze.
+_FIRST_VIEW = 3  # Layers.
 
 
 class Strand(NamedTuple):
@@ -30,16 +32,19 @@ class Excerpt:
     layers: list[list[Hashable]]
     strands: list[Strand]
     note: str
+    focus: int  # The layer to look at first.
 
 
-def prune(graph: nx.DiGraph, max_pairs: int, max_nodes: int) -> Excerpt:
+def prune(graph: nx.DiGraph, max_pairs: int, max_nodes: int, n_pairs: int = 0) -> Excerpt:
     """Keep the run of column pairs that best tells the classes apart, and its busiest parts.
 
     A part is busy if it holds much of any one class, so that small classes stay in the picture.
-    `max_nodes` is for each layer.
+    `max_nodes` is for each layer. `n_pairs` is the model's, if the graph holds only a stretch.
     """
     every_layer = layers_of(graph)
-    window = _most_telling(graph, every_layer, max_pairs)
+    n_pairs = max(n_pairs, len(every_layer))
+    tables = (_table(graph, layer) for layer in every_layer)
+    window = every_layer[telling_stretch(tables, max_pairs)]
     most_strands = max(3 * max_nodes, 6 * min(len(class_labels(graph)), 2 * max_nodes))
     layers = [_busiest_nodes(graph, layer, max_nodes) for layer in window]
     kept = {node for layer in layers for node in layer}
@@ -62,9 +67,9 @@ def prune(graph: nx.DiGraph, max_pairs: int, max_nodes: int) -> Excerpt:
         kept = {node for layer in layers for node in layer}
 
     sentences = []
-    if len(window) < len(every_layer):
+    if len(window) < n_pairs:
         sentences.append(
-            f"Showing {len(window)} of {len(every_layer):,} column pairs: "
+            f"Showing {len(window)} of {n_pairs:,} column pairs: "
             "the stretch that best tells the colours apart."
         )
     if lost_steps or kept != shown:
@@ -77,23 +82,24 @@ def prune(graph: nx.DiGraph, max_pairs: int, max_nodes: int) -> Excerpt:
         ]
         where = " here" if sentences else ""
         sentences.append(f"Left out{where} as rare: {', '.join(filter(None, lost))}.")
-    return Excerpt(layers, strands, " ".join(sentences))
+    focus = telling_stretch((_table(graph, layer) for layer in window), _FIRST_VIEW).start
+    return Excerpt(layers, strands, " ".join(sentences), focus)
 
 
-def _most_telling(
-    graph: nx.DiGraph, layers: list[list[Hashable]], size: int
-) -> list[list[Hashable]]:
-    """Return the consecutive layers that leave the least doubt about a row's class."""
-    if len(layers) <= size:
-        return layers
-    doubts = [sum(_entropy(graph.nodes[node]["classes"]) for node in layer) for layer in layers]
-    start = min(range(len(layers) - size + 1), key=lambda at: sum(doubts[at : at + size]))
-    return layers[start : start + size]
+def telling_stretch(tables: Iterable[np.ndarray], size: int) -> slice:
+    """Return the consecutive layers that leave the least doubt (entropy) about a row's class.
+
+    Each table holds one layer's counts, with the class on its last axis.
+    """
+    doubts = [entr(table).sum() - entr(table.sum(axis=-1)).sum() for table in tables]
+    start = int(np.convolve(doubts, np.ones(size), "valid").argmin()) if len(doubts) > size else 0
+    return slice(start, start + size)
 
 
-def _entropy(classes: dict[Any, int]) -> float:
-    total = sum(classes.values())
-    return sum(rows * math.log(total / rows) for rows in classes.values() if rows)
+def _table(graph: nx.DiGraph, layer: list[Hashable]) -> np.ndarray:
+    """Return a row of counts for each node. Entropy does not care which class has which column."""
+    counts = (graph.nodes[node]["classes"].values() for node in layer)
+    return np.array(list(zip_longest(*counts, fillvalue=0))).T
 
 
 def _busiest_nodes(graph: nx.DiGraph, layer: list[Hashable], most: int) -> list[Hashable]:
@@ -102,8 +108,7 @@ def _busiest_nodes(graph: nx.DiGraph, layer: list[Hashable], most: int) -> list[
     for node in layer:
         for label, rows in graph.nodes[node]["classes"].items():
             shares[node] = max(shares[node], rows / totals[label])
-    busiest = sorted(layer, key=lambda node: -shares[node])[:most]
-    return [node for node in busiest if shares[node] >= min(_LEAST_SHARE, shares[busiest[0]])]
+    return sorted(layer, key=lambda node: -shares[node])[:most]
 
 
 def _busiest_strands(strands: list[Strand], nodes: set[Hashable], most: int) -> list[Strand]:
@@ -113,9 +118,7 @@ def _busiest_strands(strands: list[Strand], nodes: set[Hashable], most: int) -> 
         for strand in strands
         if strand.source in nodes and strand.target in nodes
     }
-    least = min(_LEAST_SHARE, max(shares.values(), default=0) / 20)
-    busiest = sorted(shares, key=lambda strand: -shares[strand])[:most]
-    return [strand for strand in busiest if shares[strand] >= least]
+    return sorted(shares, key=lambda strand: -shares[strand])[:most]
 
 
 def _totals(counts: Iterable[tuple[Any, int]]) -> Counter[Any]:

@@ -71,6 +71,7 @@ class Scene:
     height: float
     curves: list[Curve]
     marks: list[Mark]
+    focus: float = 0  # Where a window too narrow for the scene should start.
 
 
 class Key:

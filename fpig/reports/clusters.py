@@ -1,6 +1,8 @@
 """One page that explains a fitted model's clusters or classes."""
 
 import os
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from markupsafe import Markup
 
 from fpig.graph.drawing import PAGE_PAIRS, draw
 from fpig.graph.markup import interactive_figure
+from fpig.graph.pruning import telling_stretch
 from fpig.graph.style import class_colour, percent, shorten
 from fpig.reports.charts import Curve, Map, cluster_map, rows_to_plot, score_curve
 from fpig.reports.page import write_page
@@ -51,7 +54,14 @@ def write_cluster_report(
 
 
 def graph_figure(model: Any) -> Markup:
-    return interactive_figure(draw(model.graph(), PAGE_PAIRS))
+    """Return the interactive graph. Of a very wide table's, only the part shown is ever built."""
+    counts, narrowed = model.counts_, copy(model)
+    pairs = telling_stretch(counts.nodes, PAGE_PAIRS)
+    steps = slice(pairs.start, pairs.stop - 1)
+    nodes, edges = np.zeros(counts.nodes.shape, int), np.zeros(counts.edges.shape, int)
+    nodes[pairs], edges[steps] = counts.nodes[pairs], counts.edges[steps]
+    narrowed.counts_ = replace(counts, nodes=nodes, edges=edges)
+    return interactive_figure(draw(narrowed.graph(), PAGE_PAIRS, n_pairs=len(nodes)))
 
 
 def cluster_cards(model: Any) -> dict[str, Any]:

@@ -75,3 +75,8 @@ def test_shows_the_papers_sample_with_arrows(show):
 
 def test_says_what_was_left_out(show, small_graph):
     assert "Showing 1 of 2 column pairs" in show(small_graph, max_pairs=1).inner_text("figcaption")
+
+
+def test_long_graph_opens_on_the_columns_that_separate_the_classes(show, make_graph):
+    page = show(make_graph([[0] * 9 + [1] * 2 + [0] * 4, [0] * 9 + [2] * 2 + [0] * 4], [0, 1]))
+    assert 0 < page.get_by_text("column 9", exact=True).first.bounding_box()["x"] < 640

@@ -92,5 +92,5 @@
 
   filter();
   zoom(Math.max(READABLE, fittingScale()));
-  stage.scrollTo(0, 0);
+  stage.scrollTo(stage.dataset.focus * scale, 0);
 })();
