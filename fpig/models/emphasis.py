@@ -9,37 +9,45 @@ from fpig.pairs.order import Dependence
 from fpig.table.binning import Binning
 
 _COPY_LIKENESS = 0.95
-_FREE_COPIES = 2.0
+_KIN_LIKENESS = 0.8
+_FREE_KIN = 3.0
+_MARGIN = 1.5
+_RAMP = 1.5
 _NOISE_WEIGHT = 0.25
 _VALLEY_CELLS = 16
-VALLEY_EVIDENCE = 3.0
+_BANK = 0.7
+CLEAR_VALLEY = 3.0
 
 
 class ColumnEvidence(NamedTuple):
     """What each column shows, without labels."""
 
-    dependent: np.ndarray
-    """From 0 to 1: how surely it depends on another column."""
-    split: np.ndarray
-    """From 0 to 1: how surely its own values fall into groups."""
+    dependence: np.ndarray
+    """Its surest dependence on another column, as a normal deviate."""
+    valley: np.ndarray
+    """The clearest valley in its histogram, as a normal deviate."""
     copies: np.ndarray
     """How many columns repeat it, itself included."""
 
 
 def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> ColumnEvidence:
     """Sum up each column's dependence on the others, and look for valleys in its histogram."""
-    by_chance = 2 + 0.8 * np.log(len(binning.columns))
-    dependent = np.clip(between.evidence.max(axis=1) / by_chance - 1, 0, 1)
+
+    def alike(least: float) -> np.ndarray:
+        return 1 + np.clip((between.likeness - least) / (1 - least) * 2, 0, 1).sum(axis=1)
+
     valleys = valley_depths(binning.places, binning.shares * n_rows) * binning.ordered
-    overlap = np.clip((between.likeness - _COPY_LIKENESS) / (1 - _COPY_LIKENESS) * 2, 0, 1)
-    return ColumnEvidence(dependent, np.clip(valleys - VALLEY_EVIDENCE, 0, 1), 1 + overlap.sum(1))
+    copies = np.maximum(alike(_COPY_LIKENESS), alike(_KIN_LIKENESS) / _FREE_KIN)
+    return ColumnEvidence(between.evidence.max(axis=1), valleys, copies)
 
 
 def emphasis(evidence: ColumnEvidence) -> np.ndarray:
     """Return each column's weight, at most 1. All noise together counts less than the rest."""
-    telling = np.maximum(evidence.dependent, evidence.split)
+    by_chance = np.sqrt(2 * np.log(len(evidence.copies))) + _MARGIN
+    surplus = np.maximum((evidence.dependence - by_chance) / _RAMP, evidence.valley - CLEAR_VALLEY)
+    telling = np.clip(surplus, 0, 1)
     noise = min(_NOISE_WEIGHT, 0.5 * max(telling.sum(), 1) / max((1 - telling).sum(), 1))
-    weights = (noise + (1 - noise) * telling) * np.minimum(_FREE_COPIES / evidence.copies, 1)
+    weights = (noise + (1 - noise) * telling) / evidence.copies
     return weights / weights.max()
 
 
@@ -47,7 +55,7 @@ def emphasis(evidence: ColumnEvidence) -> np.ndarray:
 def valley_depths(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each row of weighted places, measure its histogram's clearest valley, in deviations.
 
-    A valley counts only by what it lacks of 60% of its lower bank. Cells are never finer than
+    A valley counts only by what it lacks of 70% of its lower bank. Cells are never finer than
     the values' own spacing, so that whole numbers show no valleys between them.
     """
     depths = np.zeros(len(places))
@@ -64,14 +72,25 @@ def valley_depths(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
         for at in range(places.shape[1]):
             cell = int((places[line, at] - low) / (high - low) * cells)
             counts[min(max(cell, 0), cells - 1)] += weights[line, at]
-        for cell in range(1, cells - 1):
-            left, right = 0.0, 0.0
-            for other in range(cells):
-                if other < cell:
-                    left = max(left, counts[other])
-                elif other > cell:
-                    right = max(right, counts[other])
-            bank = 0.6 * min(left, right)
-            depth = (bank - counts[cell]) / np.sqrt(0.6 * bank + counts[cell] + 1)
-            depths[line] = max(depths[line], depth)
+        for width in range(1, min(cells // 3, 5) + 1):
+            depths[line] = max(depths[line], _deepest(counts, width))
     return depths
+
+
+@kernel
+def _deepest(counts: np.ndarray, width: int) -> float:
+    runs = np.zeros(len(counts) - width + 1)
+    for start in range(len(runs)):
+        for cell in range(start, start + width):
+            runs[start] += counts[cell]
+    deepest = 0.0
+    for start in range(width, len(runs) - width):
+        left, right = 0.0, 0.0
+        for other in range(len(runs)):
+            if other <= start - width:
+                left = max(left, runs[other])
+            elif other >= start + width:
+                right = max(right, runs[other])
+        bank = _BANK * min(left, right)
+        deepest = max(deepest, (bank - runs[start]) / np.sqrt(_BANK * bank + runs[start] + 1))
+    return deepest

@@ -18,7 +18,7 @@ class Dependence(NamedTuple):
     strength: np.ndarray
     """Chi-square per row, less what independent columns would show."""
     evidence: np.ndarray
-    """The same in deviations of its distribution under independence."""
+    """How unlikely that is under independence, as a normal deviate."""
     likeness: np.ndarray
     """From 0 to 1, which a copy of the column reaches."""
 
@@ -59,7 +59,10 @@ def dependence(binning: Binning, bins: np.ndarray, weights: np.ndarray) -> Depen
         (scores[0] @ scores[0].T) ** 2,
         shared / np.maximum.outer(ranks, ranks),
     )
-    found = Dependence(strength, strength * total / np.sqrt(2 * freedom), likeness)
+    # The cube root of a chi-square is nearly normal (Wilson and Hilferty).
+    spread = 2 / (9 * freedom)
+    evidence = (np.cbrt(shared * total / freedom) - 1 + spread) / np.sqrt(spread)
+    found = Dependence(strength, evidence, likeness)
     for measure in found:
         np.fill_diagonal(measure, 0)
     return found

@@ -71,7 +71,7 @@ class Binning:
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
         edges = _close_ends(numeric, sizes, lows, highs, places)
         groups = [_group(size, numeric, places, shares) for size in (medium, COARSE_SLOTS - 1)]
-        arrays = (sizes, ordered, edges, lows, highs, _standardise(places, shares), shares, *groups)
+        arrays = (sizes, ordered, edges, lows, highs, standardise(places, shares), shares, *groups)
         varied = np.flatnonzero(occupied > 1)
         return cls(columns, tuple(levels), *arrays).take(varied if len(varied) else np.array([0]))
 
@@ -252,10 +252,10 @@ def _group(size: int, numeric: np.ndarray, places: np.ndarray, shares: np.ndarra
     return groups
 
 
-def _standardise(places: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def standardise(places: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Centre and scale the places, and round them, so that a change of units leaves no trace."""
     centred = places - (places * shares).sum(axis=1, keepdims=True)
     deviations = np.sqrt((centred**2 * shares).sum(axis=1, keepdims=True))
-    scaled = centred / np.where(deviations > 1e-9, deviations, 1)
+    scaled = centred / np.where(deviations > 1e-15, deviations, 1)
     scaled[:, -1] = 0
     return (np.floor(scaled * 1024 + 0.5 + OFF_GRID) / 1024).astype(np.float32)

@@ -10,6 +10,7 @@ _CLIPPED_SHARE = 0.005
 _RANK_SHARE = 0.25
 _TAIL_SCALE = 0.25
 _FENCE = 1.5
+_OUTER_REACH = 0.7
 # Cuts lie off round fractions, so that rounding after a change of units moves no value across one.
 OFF_GRID = 0.0137035999
 _GRID_CELLS = 2048
@@ -121,7 +122,7 @@ def _cut(
         return 0
     low, high = _bulk(distinct[:size], upto[1 : size + 1])
     first_rank, last_rank = upto[1] / 2, (upto[size - 1] + total) / 2
-    outer = max(len(lows) // 32, 1) if len(lows) > 4 else 0
+    outer = len(lows) // 14
     inner = len(lows) - 2 * outer
     used, last_cell = 0, 0
     for at in range(size):
@@ -172,10 +173,10 @@ def _quantile(distinct: np.ndarray, upto: np.ndarray, share: float) -> float:
 
 @kernel(inline="always")
 def _cell(place: float, inner: int, outer: int) -> int:
-    """Number even cells from place 0 to 1, and cells of doubling width beyond."""
+    """Number even cells from place 0 to 1, and `outer` wider ones on each side."""
     beyond = max(place - 1, -place)
     if beyond > 0.02 and outer:
-        step = min(int(np.log2(beyond / 0.02) / 1.3), outer - 1)
+        step = min(int(beyond / _OUTER_REACH * outer + OFF_GRID), outer - 1)
         return inner + step if place > 1 else -1 - step
     return min(max(int(place * inner + OFF_GRID), 0), inner - 1)
 

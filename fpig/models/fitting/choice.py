@@ -1,14 +1,67 @@
 """How many clusters there are."""
 
+import numpy as np
+
 from fpig.models.fitting.search import Search
+from fpig.models.fitting.structure import has_structure
 from fpig.models.training import Training
+
+MOST_FOUND = 120
+_LADDERS = ((2, 3, 4, 5, 6, 7, 8, 10, 12), (14, 17, 20, 24, 29), (35, 42, 50, 60))
+_ROWS_PER_CLUSTER = 3
+_NATURAL_SIZES = 2
+_QUICK_ROUNDS = 4
+_BALANCE_OFFSET = 0.2
+_BALANCE_POWER = 0.75
+_PARSIMONY = 0.25
+_PLAIN_TO_SEE = 0.7
 
 
 def choose_k(search: Search, training: Training) -> tuple[int, dict[int, float]]:
-    """Return the best number of clusters, and the score of each number tried."""
-    most = min(12, len(search.space.rows) // 2)
-    curve = {
-        k: search.silhouette(search.refine(search.tree.cut(k), "gaussian", 5).labels)
-        for k in range(2, most + 1)
-    }
-    return max(curve, key=curve.__getitem__, default=1), curve
+    """Return the best number of clusters, and the score of each number tried.
+
+    Quick fits climb a ladder of sizes while its top rungs do best. Ward's tree adds the sizes at
+    which it breaks most cleanly, wherever they are.
+    """
+    space = search.space
+    # Repeats count as rows: three distinct rows, each seen often, are three clusters.
+    rows = np.minimum(space.rows.weights, _ROWS_PER_CLUSTER).sum()
+    most = min(MOST_FOUND, len(space.rows), max(int(rows) // _ROWS_PER_CLUSTER, 2))
+    trials: dict[int, tuple[float, float]] = {}
+
+    def attempt(labels: np.ndarray) -> None:
+        refined = search.refine(labels, "gaussian", _QUICK_ROUNDS).labels
+        used, labels = np.unique(refined, return_inverse=True)
+        if len(used) > 1:
+            trials[len(used)] = max(trials.get(len(used), (-1.0, -1.0)), _judge(search, labels))
+
+    for ladder in _LADDERS:
+        if not (sizes := [k for k in ladder if k <= most]):
+            break
+        spectrum = search.spectrum(sizes[-1])
+        for k in sizes:
+            attempt(search.split(spectrum, k, 2))
+        if max(trials, key=trials.__getitem__, default=0) < ladder[-2]:
+            break
+    for k in search.tree.natural_sizes(most)[:_NATURAL_SIZES] if most > 1 else []:
+        attempt(search.tree.cut(k))
+    curve = {k: score for k, (score, _) in trials.items()}
+    best = max(curve, key=curve.__getitem__, default=1)
+    is_plain = best > 1 and trials[best][1] >= _PLAIN_TO_SEE and 2 * best <= len(space.rows)
+    return best if is_plain or has_structure(training) else 1, curve
+
+
+def _judge(search: Search, labels: np.ndarray) -> tuple[float, float]:
+    """Return a partition's score, and its silhouette.
+
+    The silhouettes and the neighbours' agreement alone favour two clusters; the entropy of the
+    sizes rewards a partition for saying more.
+    """
+    shares = np.bincount(labels, search.space.rows.weights) / search.space.rows.weights.sum()
+    entropy = -(shares * np.log(shares)).sum()
+    silhouette = search.silhouette(labels, search.space.points)
+    apart = np.sqrt(max(silhouette, 0) * max(search.separation(labels), 0))
+    balance = (entropy + _BALANCE_OFFSET) ** _BALANCE_POWER / len(shares) ** _PARSIMONY
+    return float(apart * max(search.agreement(labels), 0) * balance), silhouette * (
+        shares.min() >= 0.1
+    )

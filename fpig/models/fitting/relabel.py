@@ -10,7 +10,6 @@ from fpig.models.scoring.terms import TermMaker, log_priors
 
 _TOLERANCE = 2e-3
 _OWN_COVARIANCE = 0.6
-_RIDGE = 0.12
 
 
 class ClusterModel(Protocol):
@@ -39,10 +38,11 @@ class GaussianModel:
     """A cluster is a Gaussian over (n_dimensions, n_rows) points, shrunk to the shared shape.
 
     It sees that all columns can rise together within one cluster, which a chain of pairs cannot.
+    `grain` is added to each covariance.
     """
 
-    def __init__(self, points: np.ndarray) -> None:
-        self._size = len(points)
+    def __init__(self, points: np.ndarray, grain: np.ndarray) -> None:
+        self._size, self._grain = len(points), grain
         self._pairs = np.triu_indices(self._size + 1)
         self._products = self.products(points)
 
@@ -64,7 +64,7 @@ class GaussianModel:
         scatter = moments[:, :-1, :-1] - rows * means * means.mT
         own = _OWN_COVARIANCE * rows / (rows + size)
         covariances = own / rows * scatter + (1 - own) / rows.sum() * scatter.sum(axis=0)
-        covariances += _RIDGE * np.eye(size)
+        covariances += self._grain
         precisions = np.linalg.inv(covariances)
         pulls = precisions @ means
         moments[:, :-1, :-1] = -precisions

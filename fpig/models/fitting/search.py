@@ -51,16 +51,23 @@ class Search:
 
     def starts(self, k: int) -> list[np.ndarray]:
         """Return first labels from the neighbour graph, from k-means and from Ward's merges."""
-        rng = np.random.default_rng(self._seed)
-        count = min(max(len(self._weights) // (2 * k), 2), _NEIGHBOURS)
-        spectral = spectral_points(self.neighbours[:count], k, rng)
-        spectral /= np.maximum(np.linalg.norm(spectral, axis=0), 1e-9)
         starts = [
-            kmeans(spectral, np.ones(len(self._weights)), k, 4, rng),
-            kmeans(self.space.levelled, self._weights, k, 6, rng),
+            self.split(self.spectrum(k), k, 4),
+            kmeans(self.space.levelled, self._weights, k, 6, np.random.default_rng(self._seed)),
             self.tree.cut(k),
         ]
         return list({_pattern(labels): labels for labels in starts}.values())
+
+    def spectrum(self, size: int) -> np.ndarray:
+        """Return the rows' coordinates in the neighbour graph, for up to `size` clusters."""
+        count = min(max(len(self._weights) // (2 * size), 2), _NEIGHBOURS)
+        return spectral_points(self.neighbours[:count], size, np.random.default_rng(self._seed))
+
+    def split(self, spectrum: np.ndarray, k: int, tries: int) -> np.ndarray:
+        """Group rows by their direction in the first k coordinates of a `spectrum`."""
+        directions = spectrum[:k] / np.maximum(np.linalg.norm(spectrum[:k], axis=0), 1e-9)
+        rng = np.random.default_rng(self._seed)
+        return kmeans(directions, np.ones(len(self._weights)), k, tries, rng)
 
     def refine(self, labels: np.ndarray, model: str, rounds: int = _ROUNDS) -> Partition:
         shares = hard_shares(labels, self._weights, labels.max() + 1)
@@ -69,7 +76,7 @@ class Search:
 
     def merits(self, labels: np.ndarray) -> tuple[float, float, float]:
         """Judge a partition by its likelihood, its neighbours' agreement and its silhouette."""
-        return self.likelihood(labels), self.agreement(labels), self.silhouette(labels)
+        return self.likelihood(labels), self.agreement(labels), self.separation(labels)
 
     def likelihood(self, labels: np.ndarray) -> float:
         """Return the rows' mean log likelihood when each cluster is a Markov chain of columns."""
@@ -83,9 +90,16 @@ class Search:
         by_chance = np.square(np.bincount(labels, self._weights) / total).sum()
         return float((agreeing - by_chance) / (1 - by_chance + 1e-9))
 
-    def silhouette(self, labels: np.ndarray, points: np.ndarray | None = None) -> float:
+    def separation(self, labels: np.ndarray) -> float:
+        """Return the silhouette on axes along which the clusters' shared shape is round."""
+        points, weights = self.space.points, self._weights
+        offsets = points - centres_of(points, weights, labels)[labels].T
+        shape = (offsets * (weights / weights.sum()).astype(np.float32)) @ offsets.T
+        rounding = np.linalg.inv(np.linalg.cholesky(shape + self.space.grain))
+        return self.silhouette(labels, rounding.astype(np.float32) @ points)
+
+    def silhouette(self, labels: np.ndarray, points: np.ndarray) -> float:
         """Return the mean silhouette, with root-mean-square distances to each cluster's rows."""
-        points = self.space.levelled if points is None else points
         weights, own = self._weights, (np.arange(len(labels)), labels)
         centres, sizes = centres_of(points, weights, labels), np.bincount(labels, weights)
         squares = np.square(points).sum(axis=0)[:, None] - 2 * points.T @ centres.T

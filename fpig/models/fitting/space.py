@@ -1,5 +1,6 @@
 """A sample's rows seen two ways, as paths and as points, and a small subset that stands for them."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,24 +15,27 @@ from fpig.models.training import Rows, thin
 _AXES = 20
 _AXES_ROWS = 4000
 _IMPUTING_ROUNDS = 3
+_LEAST_GRAIN = 0.01
+_GRAIN_OF_TIES = 0.4
 _LANDMARKS = 48
 _POORLY_COVERED_SHARE = 0.08
 _GRAPH_STRENGTHS = (1.0, 0.5, 1 / 3)
 
 
+@dataclass(frozen=True)
 class Space:
-    """Rows with their (n_axes, n_rows) principal coordinates."""
+    """Rows with their (n_axes, n_rows) principal coordinates.
 
-    def __init__(
-        self,
-        paths: Paths,
-        emphasis: np.ndarray,
-        rows: Rows,
-        points: np.ndarray,
-        variances: np.ndarray,
-    ) -> None:
-        self.paths, self.emphasis, self.rows = paths, emphasis, rows
-        self.points, self.variances = points, variances
+    `grain` is the least covariance of a cluster. It is large along columns of many tied values,
+    onto which a cluster would otherwise collapse.
+    """
+
+    paths: Paths
+    emphasis: np.ndarray
+    rows: Rows
+    points: np.ndarray
+    variances: np.ndarray
+    grain: np.ndarray
 
     @classmethod
     def of(cls, paths: Paths, emphasis: np.ndarray, rows: Rows) -> "Space":
@@ -47,11 +51,13 @@ class Space:
             for _ in range(_IMPUTING_ROUNDS):
                 np.copyto(values, (axes * trust) @ points, where=gaps)
                 points = axes.T @ values
-        return cls(paths, emphasis, rows, points, variances)
+        ties = np.square(paths.binning.shares).sum(axis=1)[features.columns]
+        grain = (axes.T * (_LEAST_GRAIN + _GRAIN_OF_TIES * ties)) @ axes
+        return cls(paths, emphasis, rows, points, variances, grain)
 
     def take(self, chosen: np.ndarray, weights: np.ndarray) -> "Space":
         rows, points = self.rows.take(chosen, weights), self.points.take(chosen, axis=1)
-        return Space(self.paths, self.emphasis, rows, points, self.variances)
+        return replace(self, rows=rows, points=points)
 
     @cached_property
     def levelled(self) -> np.ndarray:
@@ -60,7 +66,7 @@ class Space:
 
     @cached_property
     def gaussian(self) -> ClusterModel:
-        return GaussianModel(self.points)
+        return GaussianModel(self.points, self.grain)
 
     @cached_property
     def graph(self) -> ClusterModel:

@@ -11,7 +11,13 @@ class WardTree:
 
     def __init__(self, points: np.ndarray, weights: np.ndarray) -> None:
         merges, costs = _merge_all(points.copy(), (weights / weights.mean()).astype(points.dtype))
-        self._merges = merges[np.argsort(costs, kind="stable")]
+        order = np.argsort(costs, kind="stable")
+        self._merges, self._costs = merges[order], costs[order]
+
+    def natural_sizes(self, most: int) -> list[int]:
+        """Return each k from 2 to `most`, first those at which the next merge is most abrupt."""
+        costs = self._costs[: -most - 1 : -1] + 1e-9
+        return (np.argsort(costs[1:] / costs[:-1], kind="stable") + 2).tolist()
 
     def cut(self, k: int) -> np.ndarray:
         """Return each point's label, from 0 to k - 1."""
