@@ -4,6 +4,7 @@ import numpy as np
 
 from fpig.pairs.catalogue import Catalogue
 from fpig.pairs.editor import stored_model
+from fpig.pairs.ids import IdFinder
 from fpig.pairs.postings import Postings, encode_postings
 from fpig.pairs.scales import Scales
 from fpig.pairs.values import without_strays
@@ -22,7 +23,7 @@ def audit(tx: Transaction) -> None:
         for position in range(len(scales.pairs)):
             if not np.array_equal(fresh.at(position), contents.postings.at(position)):
                 raise damaged(tx.path, "its postings do not match its rows")
-        which, rows = segment.find(tx, contents.ids[live])
+        which, rows = segment.find(tx, IdFinder(contents.ids[live]))
         if len(rows) != len(segment) or not np.array_equal(np.flatnonzero(live)[which], rows):
             raise damaged(tx.path, "its ids do not lead to their rows")
         frame = without_strays(scales.schema, segment.live_frame(tx))

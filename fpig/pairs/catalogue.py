@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.pairs.ids import as_ids, named
+from fpig.pairs.ids import IdFinder, as_ids, named
 from fpig.pairs.rows import join_rows
 from fpig.pairs.segment import Segment
 from fpig.store.file import Transaction
@@ -54,7 +54,8 @@ class Catalogue:
 
     def find(self, tx: Transaction, ids: np.ndarray) -> Places:
         """Return where those of `ids` are that the index holds."""
-        found = enumerate(segment.find(tx, ids) for segment in self.segments if len(ids))
+        finder = IdFinder(ids)
+        found = enumerate(segment.find(tx, finder) for segment in self.segments if len(ids))
         return [(number, which, rows) for number, (which, rows) in found if len(rows)]
 
     def require(self, tx: Transaction, ids: Any) -> Places:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable
+from dataclasses import fields
 from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
+from fpig.graph.counts import GraphCounts
 from fpig.models.clusterer import FPIG
 from fpig.models.saving import read_model, write_model
 from fpig.pairs.catalogue import Catalogue, Places
@@ -30,7 +32,11 @@ Progress = Callable[[float], object] | None
 
 
 def stored_model(tx: Transaction) -> Any:
-    return read_model(tx, _MODEL)
+    """Return the index's model, with the counts of its present rows."""
+    model = read_model(tx, _MODEL)
+    parts = {part.name: tx.get_array(f"counts/{part.name}") for part in fields(GraphCounts)}
+    model.counts_ = GraphCounts(**parts)
+    return model
 
 
 def model_options(n_clusters: Any, **columns: Any) -> dict[str, Any]:
@@ -66,7 +72,8 @@ class Editor:
     def save(self) -> None:
         self.catalogue.write(self.tx)
         if "_model" in vars(self):
-            write_model(self.tx, self._model, _MODEL)
+            for part in fields(GraphCounts):
+                self.tx.put_array(f"counts/{part.name}", getattr(self._model.counts_, part.name))
 
     def build(self, rows: Any, id_column: Any, progress: Progress) -> None:
         """Fill a new index. The input is read once; later passes read the stored rows."""
@@ -101,7 +108,7 @@ class Editor:
         before = len(self.catalogue)
         for number, _, rows in reversed(places):
             segment, rows = self._segments[number], np.unique(rows)
-            frame = without_strays(self._scales.schema, segment.frame(self.tx, rows))
+            frame = without_strays(self._scales.schema, segment.cells(self.tx, rows))
             self._model.counts_ = self._model.counts_ - self._model.label_and_count(frame)[1]
             segment = self._segments[number] = segment.without(self.tx, rows)
             if len(segment) < segment.removed:
@@ -138,13 +145,14 @@ class Editor:
             segment = self._segments[number]
             if progress is not None:
                 progress(segment.size / total / 4)  # The model makes two passes, and so do we.
-            return last if number == numbers[-1] else segment.frame(self.tx)
+            return last if number == numbers[-1] else segment.cells(self.tx)
 
         self._model = model = FPIG(**self.catalogue.options)
         if len(numbers) == 1:
             model.fit(last)
         else:
             model.fit_chunks(lambda: map(frame, numbers))
+        write_model(self.tx, model, _MODEL)
 
         @lru_cache(maxsize=1)
         def values(number: int) -> Values:

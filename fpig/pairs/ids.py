@@ -1,5 +1,6 @@
 """Row ids: accepting them, and finding them in a segment without reading all of its own."""
 
+from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -100,29 +101,54 @@ def read_ids(tx: Transaction, key: str, rows: np.ndarray | None = None) -> np.nd
     return column.to_numpy(np.int64 if column.dtype.kind == "i" else object)
 
 
-def find_ids(tx: Transaction, key: str, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return which of `ids` a segment has stored, and in which rows."""
-    hashes = _hashes(ids)
-    asked = np.argsort(hashes)
-    lowest, highest = hashes[asked], hashes[asked] | _ROW_MASK
-    fences = tx.get_array(f"{key}/fences")
-    first = np.maximum(np.searchsorted(fences, lowest) - 1, 0)
-    last = np.maximum(np.searchsorted(fences, highest, side="right") - 1, 0)
-    wanted = np.zeros(len(fences) + 1, np.int64)
-    np.add.at(wanted, first, 1)
-    np.add.at(wanted, last + 1, -1)
-    # Neighbouring pages are read in one go.
-    spans = np.flatnonzero(np.diff(np.cumsum(wanted) > 0, prepend=False)).reshape(-1, 2) * _PAGE
-    table = np.concatenate([tx.get_array(f"{key}/hashes", *span) for span in spans])
-    starts = np.searchsorted(table, lowest)
-    counts = np.searchsorted(table, highest, side="right") - starts
-    which = np.repeat(asked, counts)
-    entries = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(len(which))
-    rows = (table[entries] & _ROW_MASK).astype(np.int64)
-    if not len(rows):
-        return which, rows
-    same = read_ids(tx, key, rows) == ids[which]
-    return which[same], rows[same]
+class IdFinder:
+    """Looks for the same ids in one segment after another, hashing them only once."""
+
+    def __init__(self, ids: np.ndarray) -> None:
+        self.ids = ids
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        hashes = _hashes(self.ids)
+        order = np.argsort(hashes)
+        return hashes[order], order
+
+    def find(self, tx: Transaction, key: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return which of the ids a segment has stored, and in which rows."""
+        hashes, order = self._sorted
+        fences = tx.get_array(f"{key}/fences")
+        # A page is wanted if a hash lies between its fence and the next, either included.
+        before = np.searchsorted(hashes, fences & ~_ROW_MASK)
+        through = np.append(np.searchsorted(hashes, fences[1:], side="right"), len(hashes))
+        spans = np.flatnonzero(np.diff(through > before, prepend=False, append=False)) * _PAGE
+        pages = [tx.get_array(f"{key}/hashes", *span) for span in spans.reshape(-1, 2)]
+        found = _matches(hashes, np.concatenate([fences[:0], *pages]))
+        which, rows = order[found[:, 0]], found[:, 1]
+        if not len(rows):
+            return which, rows
+        same = read_ids(tx, key, rows) == self.ids[which]
+        return which[same], rows[same]
+
+
+@kernel
+def _matches(hashes: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Merge two sorted arrays; return (position in `hashes`, row) wherever the hashes agree."""
+    found = np.empty((0, 2), np.int64)
+    while True:
+        count = asked = entry = 0
+        while asked < len(hashes) and entry < len(table):
+            wanted, equal = hashes[asked], entry
+            while equal < len(table) and table[equal] & ~_ROW_MASK == wanted:
+                if len(found):
+                    found[count, 0], found[count, 1] = asked, table[equal] & _ROW_MASK
+                count += 1
+                equal += 1
+            behind = table[entry] < wanted
+            entry += behind
+            asked += not behind
+        if count == len(found):
+            return found
+        found = np.empty((count, 2), np.int64)  # The first pass only counted.
 
 
 def _hashes(ids: np.ndarray) -> np.ndarray:

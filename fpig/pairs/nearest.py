@@ -12,6 +12,7 @@ import numpy as np
 
 from fpig.compute import kernel, map_ranges
 from fpig.pairs.blocks import Blocks
+from fpig.pairs.heap import replace_root, sort_heaps
 from fpig.pairs.lanes import LANES, first_lane, lanes_within
 from fpig.pairs.layout import MISSING, RUN_ROWS, scaled
 from fpig.pairs.scales import Scales
@@ -88,9 +89,8 @@ class Nearest:
 
     def finish(self) -> tuple[np.ndarray, np.ndarray]:
         """Return distances and rows shaped (queries, k), nearest first; row -1 fills the rest."""
-        order = np.lexsort((self._rows, self._distances))
-        queries = np.arange(len(order))[:, None]
-        return self._distances[queries, order], self._rows[queries, order]
+        sort_heaps(self._distances, self._rows)
+        return self._distances, self._rows
 
 
 @_lean_kernel
@@ -288,13 +288,5 @@ def _offer(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _Query, row: 
     distances, rows = query.distances, query.rows
     if (distance, row) > (distances[0], rows[0]):
         return False
-    hole = 0
-    while 2 * hole + 1 < len(rows):
-        child, other = 2 * hole + 1, min(2 * hole + 2, len(rows) - 1)
-        if (distances[other], rows[other]) > (distances[child], rows[child]):
-            child = other
-        if (distances[child], rows[child]) < (distance, row):
-            break
-        distances[hole], rows[hole], hole = distances[child], rows[child], child
-    distances[hole], rows[hole] = distance, row
+    replace_root(distances, rows, distance, row)
     return True

@@ -50,7 +50,8 @@ class Hits:
         """Return the hits as a frame; given a transaction, with their clusters and rows."""
         labels = self.labels.to_numpy()[self.asker]
         columns = [labels, self.rank, self.view.ids(self.rows), self.distance]
-        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+        # Naming the columns afterwards takes half the time, which shows in a single search.
+        frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(labels)), copy=False)
         frame.columns = _COLUMNS.copy()
         if shared:
             pairs = shared_pairs(self.view, self.queries, self.asker, self.rows)

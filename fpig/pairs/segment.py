@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fpig.pairs.ids import ROW_BITS, find_ids, read_ids, write_ids
+from fpig.pairs.ids import ROW_BITS, IdFinder, read_ids, write_ids
 from fpig.pairs.layout import arrange
 from fpig.pairs.postings import encode_postings
 from fpig.pairs.rows import read_rows, write_rows
@@ -76,11 +76,12 @@ class Segment:
             return read_ids(tx, self.key("ids"), rows)
         return self.first_id + (np.arange(self.size) if rows is None else rows)
 
-    def find(self, tx: Transaction, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return which of `ids` are here and not removed, and in which rows."""
+    def find(self, tx: Transaction, finder: IdFinder) -> tuple[np.ndarray, np.ndarray]:
+        """Return which of the finder's ids are here and not removed, and in which rows."""
         if self.first_id is None:
-            which, rows = find_ids(tx, self.key("ids"), ids)
+            which, rows = finder.find(tx, self.key("ids"))
         else:
+            ids = finder.ids
             which = np.flatnonzero((ids >= self.first_id) & (ids < self.first_id + self.size))
             rows = ids[which] - self.first_id
         if self.removed and len(rows):
@@ -88,10 +89,12 @@ class Segment:
             return which[live], rows[live]
         return which, rows
 
+    def cells(self, tx: Transaction, rows: np.ndarray | None = None) -> pd.DataFrame:
+        """Return rows by position, without their ids. By default, all, even the removed."""
+        return read_rows(tx, self.key("rows"), rows)
+
     def frame(self, tx: Transaction, rows: np.ndarray | None = None) -> pd.DataFrame:
-        """Return rows by position, indexed by id. By default, all, even the removed."""
-        frame = read_rows(tx, self.key("rows"), rows)
-        return with_ids(frame, self.ids(tx, rows))
+        return with_ids(self.cells(tx, rows), self.ids(tx, rows))
 
     def clusters(self, tx: Transaction, rows: np.ndarray | None = None) -> np.ndarray:
         clusters = tx.get_array(self.key("clusters"))

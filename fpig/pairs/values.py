@@ -15,6 +15,7 @@ from fpig.table.times import date_order, numpy_seconds
 # Up to this many queries, a Series for each column costs more than the search.
 _FEW_ROWS = 16
 _REMEMBERED_CELLS = 100_000
+_PLAIN_NUMBERS = {int, float, np.int64, np.float64}
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class QueryReader:
 
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
+        self._all_numbers = all(column.kind == "number" for column in schema.used)
         self._known: dict[tuple[int, type, Any], str | float | None] = {}
 
     def read(self, frame: pd.DataFrame, indexed: Values | None) -> Values:
@@ -73,7 +75,7 @@ class QueryReader:
         if len(frame) > _FEW_ROWS:
             return Values.of(self._schema, frame)
         place = {name: at for at, name in enumerate(frame.columns.tolist())}
-        given = frame.to_numpy(dtype=object).T.tolist()
+        given = self._cells(frame)
         columns, levels = [], {}
         for at, column in enumerate(self._schema.used):
             cells = given[place[column.name]]
@@ -86,10 +88,18 @@ class QueryReader:
                 levels[at] = codes
             elif column.style.startswith("date") and {*map(type, cells)} == {pd.Timestamp}:
                 cells = numpy_seconds(np.array([cell.to_datetime64() for cell in cells])).tolist()
-            elif column.kind == "time" or not {*map(type, cells)} <= {int, float}:
+            elif column.kind == "time" or not {*map(type, cells)} <= _PLAIN_NUMBERS:
                 cells = self._recall(at, cells, frame)
             columns.append(cells)
         return Values(np.array(columns, np.float64).T, levels)
+
+    def _cells(self, frame: pd.DataFrame) -> list[list[Any]]:
+        if len(frame) == 1 and not self._all_numbers:
+            # Twice as fast for mixed dtypes, but it would turn integer codes into floats.
+            row = frame.iloc[0]
+            if row.dtype.kind == "O":
+                return [[cell] for cell in row.tolist()]
+        return frame.to_numpy(dtype=object).T.tolist()
 
     def _recall(self, at: int, cells: list[Any], frame: pd.DataFrame) -> list[Any]:
         column = self._schema.used[at]

@@ -9,7 +9,6 @@ from fpig.pairs.blocks import Blocks, build_blocks, open_lanes
 from fpig.pairs.catalogue import Catalogue, Places
 from fpig.pairs.nearest import Scope
 from fpig.pairs.postings import Postings
-from fpig.pairs.rows import read_rows
 from fpig.pairs.scales import Scales
 from fpig.pairs.segment import Segment
 from fpig.pairs.values import QueryReader, Values, without_strays
@@ -23,7 +22,7 @@ class Contents:
 
     def __init__(self, tx: Transaction, segment: Segment, scales: Scales) -> None:
         self._segment, self._scales = segment, scales
-        frame = read_rows(tx, segment.key("rows"))
+        frame = segment.cells(tx)
         values = Values.of(scales.schema, without_strays(scales.schema, frame))
         self.values = Values(np.ascontiguousarray(values.cells), values.levels)
         self.ids = segment.ids(tx)
@@ -45,7 +44,7 @@ class Contents:
     def left_out(self, tx: Transaction, column: Column) -> Values:
         """Return the values of a column that distances leave out, read as `column` says."""
         if column not in self._left_out:
-            frame = read_rows(tx, self._segment.key("rows"))
+            frame = self._segment.cells(tx)
             self._left_out[column] = Values.of(Schema((column,)), frame)
         return self._left_out[column]
 
