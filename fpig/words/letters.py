@@ -1,0 +1,101 @@
+"""A small network that tells how much each column of a tape resembles each letter.
+
+Pooled into zones, its outputs describe a word whatever its case or type. It is trained for each
+book, on specimens and then on the columns of the book that it is surest of. No text is read out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fpig.words.features import windows
+from fpig.words.scripts import plain
+from fpig.words.specimens import Sheet
+
+_STEP, _TAPS = 3, 9
+_HIDDEN = 128
+_GAIN = 30  # Brings the parts of a unit vector to a deviation near one.
+_TEMPERATURE = 1.5
+_NOISE = 0.6
+_MOST_BOOK_WINDOWS = 30_000
+
+
+@dataclass(frozen=True)
+class LetterNet:
+    """One hidden layer. The last row of each matrix is its bias."""
+
+    hidden: np.ndarray
+    output: np.ndarray
+
+    def resemblance(self, columns: np.ndarray) -> np.ndarray:
+        """Return (columns, letters) shares that sum to one in each column."""
+        shares = self.shares(windows(columns, _STEP, _TAPS))
+        return np.repeat(shares, _STEP, axis=0)[: len(columns)]
+
+    def shares(self, inputs: np.ndarray) -> np.ndarray:
+        """Return the shares for windows of columns."""
+        active = np.maximum(inputs @ self.hidden[:-1] + self.hidden[-1], 0)
+        scores = (active @ self.output[:-1] + self.output[-1]) / np.float32(_TEMPERATURE)
+        # The floor keeps subnormal numbers, which are slow, out of the sums.
+        scores = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -20))
+        return scores / scores.sum(axis=1, keepdims=True)
+
+
+def train_letters(
+    sheets: Sequence[Sheet], book: Sequence[np.ndarray], shapes: str, rng: np.random.Generator
+) -> tuple[LetterNet, dict[str, float]]:
+    """Train on specimens and on a book's column features.
+
+    Also returns the share of the book's columns that go to each of the `shapes`.
+    """
+    from sklearn.neural_network import MLPClassifier
+
+    inputs, labels = _examples(sheets, shapes)
+    mean = inputs.mean(axis=0)
+    inputs -= mean
+    inputs *= _GAIN
+    network = MLPClassifier((_HIDDEN,), learning_rate_init=0.002, random_state=0)
+
+    def study(inputs: np.ndarray, labels: np.ndarray, batch: int) -> LetterNet:
+        network.set_params(batch_size=batch).partial_fit(
+            inputs, labels, classes=np.arange(len(shapes) + 1)
+        )
+        (first, second), (first_bias, second_bias) = network.coefs_, network.intercepts_
+        hidden = np.vstack([first * _GAIN, first_bias - (mean * _GAIN) @ first])
+        return LetterNet(hidden, np.vstack([second, second_bias]))
+
+    for batch in (256, 1024):  # Larger batches settle the weights, as a falling rate would.
+        net = study(inputs, labels, batch)
+    pages = np.vstack([windows(columns, _STEP, _TAPS) for columns in book])
+    pages = pages[rng.permutation(len(pages))[:_MOST_BOOK_WINDOWS]]
+    usage = dict(zip(shapes, net.shares(pages).mean(axis=0).tolist(), strict=False))
+    for turn in range(2):
+        sure, guesses = _surest(net.shares(pages))
+        # Noise makes it learn the letter, not only repeat its own guess.
+        noisy = (pages[sure] - mean) * _GAIN + _NOISE * rng.standard_normal(
+            pages[sure].shape, np.float32
+        )
+        mixed = np.vstack([inputs[turn::2], noisy])
+        net = study(mixed, np.concatenate([labels[turn::2], guesses]), 1024)
+    return net, usage
+
+
+def _examples(sheets: Sequence[Sheet], shapes: str) -> tuple[np.ndarray, np.ndarray]:
+    inputs, letters = [], []
+    for sheet in sheets:
+        letters.append(sheet.letters[_STEP // 2 :: _STEP])
+        inputs.append(windows(sheet.columns, _STEP, _TAPS)[: len(letters[-1])])
+    codes, which = np.unique(np.concatenate(letters), return_inverse=True)
+    classes = np.array([shapes.find(plain(chr(code))) % (len(shapes) + 1) for code in codes])
+    return np.vstack(inputs), classes[which]
+
+
+def _surest(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the surer rows of each letter, so that rare letters are kept, and their letters."""
+    guesses, sureness = shares.argmax(axis=1), shares.max(axis=1)
+    bars = np.zeros(shares.shape[1])
+    for letter in np.unique(guesses):
+        bars[letter] = np.quantile(sureness[guesses == letter], 0.4)
+    sure = np.flatnonzero(sureness >= bars[guesses])
+    return sure, guesses[sure]

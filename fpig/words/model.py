@@ -1,0 +1,129 @@
+"""What is learnt once for a book, and turns scanned and typed words into comparable vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from fpig.store.file import Transaction
+from fpig.words.embedding import Embedding, discriminant_axes
+from fpig.words.features import Features, column_features, grey_zones, zoned
+from fpig.words.fonts import Face, built_in_faces
+from fpig.words.letters import LetterNet, train_letters
+from fpig.words.scripts import SCRIPTS
+from fpig.words.segment import Segments
+from fpig.words.specimens import PRINTINGS, print_specimens
+from fpig.words.typeset import Setting, set_words
+from fpig.words.typography import Typography, choose_typography
+
+_ZONES = (20, 14)  # Of edges, and of letter shares.
+_RANKS = (64, 64)
+_SPECIMEN_WORDS = 800
+_SPANS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class BookModel:
+    """A word's vector joins its edge zones and its letter zones, or is the paper's grey zones."""
+
+    typography: Typography
+    net: LetterNet | None  # None for grey zones.
+    embeddings: list[Embedding]
+
+    @classmethod
+    def learn(
+        cls, pages: Sequence[Segments], fonts: Sequence[Face], features: Features
+    ) -> "BookModel":
+        """Learn from a sample of pages, each of which holds words."""
+        rng = np.random.default_rng(0)
+        columns = [column_features(page.tape) for page in pages]
+        typography = choose_typography(columns, fonts)
+        script = SCRIPTS[typography.script]
+        sheets = print_specimens(typography, _SPECIMEN_WORDS, rng)
+        net, usage = train_letters(sheets, columns, script.shapes, rng)
+        # In modern print the round s far outnumbers the f, with which a long s is easily confused.
+        long_s = usage.get("ſ", 0) + usage.get("f", 0) > 0.7 * usage.get("s", 1)
+        model = cls(replace(typography, long_s=long_s), net if features == "gradient" else None, [])
+
+        plain = [page.spans[page.spans["penalty"] <= page.spans["penalty"].min()] for page in pages]
+        book = _stack([model._zones(page.tape, at) for page, at in zip(pages, plain, strict=True)])
+        samples = [model.typography.looks(word)[0] for word in script.make_up(200, rng)]
+        typed = model._set([setting for look in samples for setting in look.settings])
+        if model.net is None:
+            axes = [np.zeros((0, 0), np.float32)]
+        else:
+            specimens = _stack(
+                [_gradient_zones(sheet.columns, sheet.spans, net) for sheet in sheets]
+            )
+            axes = [
+                discriminant_axes(scanned, printed.reshape(-1, PRINTINGS, printed.shape[1]), rank)
+                for scanned, printed, rank in zip(book, specimens, _RANKS, strict=True)
+            ]
+        parts = zip(book, typed, axes, strict=True)
+        return replace(model, embeddings=[Embedding(b.mean(0), t.mean(0), a) for b, t, a in parts])
+
+    @property
+    def size(self) -> int:
+        """The length of a word's vector."""
+        return sum(part.axes.shape[1] or len(part.book_mean) for part in self.embeddings)
+
+    def scanned(self, tape: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        """Return a unit vector for each span of a tape."""
+        vectors = np.zeros((len(spans), self.size), np.float32)
+        for first in range(0, len(spans), _SPANS_AT_ONCE):
+            some = spans[first : first + _SPANS_AT_ONCE].copy()
+            # With a margin, for what a column's neighbours add to it.
+            start = max(0, some["start"].min() - 30) // 3 * 3
+            part = tape[:, start : some["stop"].max() + 30]
+            for name in ("start", "pause", "resume", "stop"):
+                some[name] -= start
+            vectors[first : first + len(some)] = self._embed(self._zones(part, some), typed=False)
+        return vectors
+
+    def typed(self, word: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return a unit vector for each way that a word may look, and each one's handicap."""
+        looks = self.typography.looks(word)
+        counts = np.array([len(look.settings) for look in looks])
+        zones = self._set([setting for look in looks for setting in look.settings])
+        firsts, shares = np.cumsum(counts) - counts, (1 / counts[:, None]).astype(np.float32)
+        means = [np.add.reduceat(part, firsts) * shares for part in zones]
+        handicaps = np.array([look.handicap for look in looks], np.float32)
+        return self._embed(means, typed=True), handicaps
+
+    def _set(self, settings: Sequence[Setting]) -> list[np.ndarray]:
+        return self._zones(*set_words(settings).squeezed()[:2])
+
+    def _zones(self, tape: np.ndarray, spans: np.ndarray) -> list[np.ndarray]:
+        if self.net is None:
+            return [grey_zones(tape, spans)]
+        return _gradient_zones(column_features(tape), spans, self.net)
+
+    def _embed(self, zones: list[np.ndarray], typed: bool) -> np.ndarray:
+        parts = [at.embed(part, typed) for at, part in zip(self.embeddings, zones, strict=True)]
+        return np.hstack(parts) / np.float32(len(parts) ** 0.5)
+
+    def write(self, tx: Transaction, prefix: str, fonts: Sequence[Face]) -> None:
+        """Save it, but for the given fonts themselves."""
+        tx.put_json(f"{prefix}typography", self.typography.to_json([*built_in_faces(), *fonts]))
+        parts = {f"embedding{at}": part for at, part in enumerate(self.embeddings)}
+        for name, part in (parts | ({"net": self.net} if self.net else {})).items():
+            for field, array in vars(part).items():
+                tx.put_array(f"{prefix}{name}/{field}", array)
+
+    @classmethod
+    def read(cls, tx: Transaction, prefix: str, fonts: Sequence[Face]) -> "BookModel":
+        def arrays(name: str, kind: type) -> list[np.ndarray]:
+            return [tx.get_array(f"{prefix}{name}/{field.name}") for field in fields(kind)]
+
+        saved = tx.get_json(f"{prefix}typography")
+        net = LetterNet(*arrays("net", LetterNet)) if f"{prefix}net/hidden" in tx else None
+        parts = [Embedding(*arrays(f"embedding{at}", Embedding)) for at in range(2 if net else 1)]
+        return cls(Typography.from_json(saved, [*built_in_faces(), *fonts]), net, parts)
+
+
+def _gradient_zones(columns: np.ndarray, spans: np.ndarray, net: LetterNet) -> list[np.ndarray]:
+    return [zoned(columns, spans, _ZONES[0]), zoned(net.resemblance(columns), spans, _ZONES[1])]
+
+
+def _stack(pages: list[list[np.ndarray]]) -> list[np.ndarray]:
+    return [np.vstack(parts) for parts in zip(*pages, strict=True)]

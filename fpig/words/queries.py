@@ -1,0 +1,136 @@
+"""Typed text, a box on a page or a picture of a word, as vectors to search for."""
+
+import re
+import unicodedata
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from fpig.errors import FpigWarning, InputError
+from fpig.images.batch import reduced
+from fpig.words.book import with_penalty
+from fpig.words.fonts import built_in_faces
+from fpig.words.ink import INKED, lift_ink, standard_ink
+from fpig.words.model import BookModel
+from fpig.words.segment import Segments, segment
+from fpig.words.spans import whole_spans
+
+MAX_LETTERS = 500
+_LONGEST_WORD = 30
+_LETTER_WIDTH = 15
+_PICTURE_HEIGHT = 160
+# Scores for a word that is in the book are about 0.9, and for the nearest to one that is not, 0.55.
+_TYPED_FLOOR, _EXAMPLE_FLOOR = 0.7, 0.55
+_TYPED_SPREAD = 0.22
+
+
+@dataclass(frozen=True)
+class Term:
+    """One word: a vector for each way that it may look, and what each way takes off a score."""
+
+    vectors: np.ndarray
+    handicaps: np.ndarray
+    letters: float
+
+
+@dataclass(frozen=True)
+class Query:
+    """Readings of what is sought, each a run of words, and what makes a match good."""
+
+    readings: list[list[Term]]
+    floor: float  # The least score of the best hit.
+    slack: float = 0.0  # How far below the floor the others may be,
+    spread: float = 2.0  # and how far below the best.
+
+
+def typed_query(model: BookModel, text: str) -> Query:
+    """Set a word or phrase in the book's type. Punctuation is not searched for."""
+    if not isinstance(text, str):
+        raise InputError(f"A query is text, not {text!r}.")
+    if len(text) > MAX_LETTERS:
+        raise InputError(f"The query has {len(text):,} characters; the limit is {MAX_LETTERS}.")
+    # NFKC spells out ligatures and the long s; the looks bring both back.
+    groups = [
+        words
+        for group in unicodedata.normalize("NFKC", text).replace("\xad", "").split()
+        if (words := re.findall(r"[^\W_]+|&", group))
+    ]
+    if not groups:
+        raise InputError(f"The query {text!r} has no letters or digits.")
+    _check_letters(model, "".join(word for words in groups for word in words))
+    # The parts of l'homme or peut-être may stand apart or touch.
+    readings = dict.fromkeys(
+        [tuple(word for words in groups for word in words), tuple(map("".join, groups))]
+    )
+    terms = {}
+    for word in {word for reading in readings for word in reading}:
+        vectors, handicaps = model.typed(word)
+        terms[word] = Term(with_penalty(vectors), handicaps, len(word))
+    # Type that the fonts fit less well scores lower throughout.
+    floor = _TYPED_FLOOR - 0.4 * float(np.clip(0.9 - model.typography.fit, 0, 0.07))
+    lowered = 0.0 if model.net else 0.25  # So do grey zones.
+    runs = [[terms[word] for word in reading] for reading in readings]
+    return Query(runs, floor - lowered, 0.05, _TYPED_SPREAD)
+
+
+def _check_letters(model: BookModel, letters: str) -> None:
+    lacking = model.typography.lacking(letters)
+    faces = [*built_in_faces(), *(voice[0].face for voice in model.typography.voices)]
+    if unknown := [x for x in lacking if not any(face.has(x) for face in faces)]:
+        raise InputError(
+            f"No font of this index has {', '.join(map(repr, unknown))}. "
+            "Add a font that has (fonts=[...], or --font)."
+        )
+    if lacking:
+        warnings.warn(
+            f"The font that fits this book, {model.typography.voices[0][0].face.name}, lacks "
+            f"{', '.join(map(repr, lacking))}. Another font's shape is used, which may miss words.",
+            FpigWarning,
+            stacklevel=2,
+        )
+
+
+def example_query(model: BookModel, page: Segments, pieces: np.ndarray) -> Query:
+    """Search for a run of a page's pieces, as one word and as the words that its gaps suggest."""
+    stops = [pieces["stop"][-1]]
+    if len(pieces) > 1 and pieces["sign"][-1]:
+        stops.append(pieces["stop"][-2])
+    start = pieces["start"][0]
+    readings = [[_scanned_term(model, page.tape, [start] * len(stops), stops)]]
+    words = page.spans[page.spans["penalty"] == 0]
+    words = words[(words["start"] >= start) & (words["stop"] <= stops[0])]
+    if len(words) > 1 and (words["stop"] - words["start"]).sum() > 0.9 * (stops[0] - start):
+        readings.append(
+            [_scanned_term(model, page.tape, [at["start"]], [at["stop"]]) for at in words]
+        )
+    return Query(readings, _EXAMPLE_FLOOR)
+
+
+def _scanned_term(model: BookModel, tape: np.ndarray, starts: list[int], stops: list[int]) -> Term:
+    vectors = with_penalty(model.scanned(tape, whole_spans(starts, stops)))
+    return Term(vectors, np.zeros(len(starts), np.float32), (stops[0] - starts[0]) / _LETTER_WIDTH)
+
+
+def picture_query(model: BookModel, grey: np.ndarray) -> Query:
+    """Search for the word or words in a picture, whose small letters are of unknown height."""
+    if grey.shape[1] > 2 * _LONGEST_WORD * grey.shape[0]:
+        raise InputError("The picture is too long for its height to be a word or a short phrase.")
+    grey = reduced(grey, _PICTURE_HEIGHT / grey.shape[0])
+    margin = 2 * grey.shape[0]
+    ink = lift_ink(np.pad(grey, margin, constant_values=np.percentile(grey, 85)))
+    rows = np.flatnonzero((ink > INKED).any(axis=1))
+    readings = []
+    # The ink may span the small letters alone, or ascenders, descenders and other lines' scraps.
+    for share in (1.0, 0.66, 0.46, 0.33) if len(rows) > 4 else ():
+        page = segment(standard_ink(ink, share * (rows[-1] + 1 - rows[0])), ink.shape)
+        pieces = page.inside((0, margin, ink.shape[1], ink.shape[0] - margin))
+        covered = np.ptp(pieces["x"]) if len(pieces) else -1
+        if covered >= 0:
+            readings.append((covered, example_query(model, page, pieces).readings))
+    if not readings:
+        raise InputError("No printed word can be made out in the picture.")
+    # A wrong height may find only a part of the word, which would match other words' parts.
+    widest = max(covered for covered, _ in readings)
+    whole = [run for covered, runs in readings if covered >= 0.85 * widest for run in runs]
+    return Query(whole, _EXAMPLE_FLOOR)

@@ -1,0 +1,156 @@
+"""Which of the available fonts a book's type resembles, and the ways a word may look in it."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fpig.words.features import column_features, unit, windows
+from fpig.words.fonts import Face, Style, built_in_faces
+from fpig.words.scripts import SCRIPTS
+from fpig.words.typeset import Setting, set_words, with_long_s
+
+LEAST_FIT = 0.83
+_CHOICES = {"weight": (-0.25, 0.0, 0.5), "width": (0.8, 0.9, 1.1), "reach": (1.0, 1.3)}
+_CLOSE = 0.035
+_SAMPLE_COLUMNS = 24_000
+_TAPS, _STEP = 5, 3
+# Taken off the score of a match with a less likely look.
+_OTHER_VOICE, _OTHER_S = 0.03, 0.06
+
+
+@dataclass(frozen=True)
+class Look:
+    """One way that a word may be printed: the mean of its settings."""
+
+    settings: list[Setting]
+    handicap: float
+
+
+@dataclass(frozen=True)
+class Typography:
+    """How a book is printed. A voice is a kind of type, drawn as the mean of like styles."""
+
+    script: str
+    voices: list[list[Style]]  # The body's type first.
+    fit: float  # Of the first voice: the mean likeness of its letters to the book's nearest.
+    long_s: bool = False
+
+    def looks(self, word: str) -> list[Look]:
+        """Return the word in small letters, capitalised and in capitals, in each voice."""
+        modern = word.replace("ſ", "s")
+        lower = modern.lower()
+        usual, unusual = (with_long_s(lower), lower)[:: 1 if self.long_s else -1]
+        found: dict[tuple[str, int, bool], float] = {}
+        for at in range(len(self.voices)):
+            for text in (usual, usual.capitalize()):
+                found.setdefault((text, at, False), _OTHER_VOICE if at else 0.0)
+        if word not in (lower, lower.capitalize(), lower.upper()):
+            found.setdefault((word, 0, False), 0.0)
+        for text in (unusual, unusual.capitalize()):
+            found.setdefault((text, 0, False), _OTHER_S)
+        roman = next(
+            at
+            for at, (style, *_) in enumerate(self.voices)
+            if style.face.built_in and not style.face.italic
+        )
+        found.setdefault((lower.upper(), roman, False), _OTHER_VOICE)
+        # A line of capitals is scaled until they are the size of small ones.
+        for text in (lower, lower.capitalize()) if lower != lower.upper() else ():
+            found[text, roman, True] = _OTHER_VOICE
+        return [
+            Look([Setting(text, style, small, 0.7 + small) for style in self.voices[at]], handicap)
+            for (text, at, small), handicap in found.items()
+        ]
+
+    def lacking(self, text: str) -> str:
+        """Return the letters of a text that the body's type cannot draw."""
+        letters = dict.fromkeys(unicodedata.normalize("NFC", text.lower()))
+        faces = [style.face for style in self.voices[0]]
+        return "".join(x for x in letters if not any(face.has(x) for face in faces))
+
+    def to_json(self, faces: Sequence[Face]) -> dict[str, Any]:
+        """Describe it, naming each face by its place in `faces`."""
+        voices = [
+            [{**vars(style), "face": faces.index(style.face)} for style in voice]
+            for voice in self.voices
+        ]
+        return {**asdict(replace(self, voices=[])), "voices": voices}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], faces: Sequence[Face]) -> "Typography":
+        voices = [
+            [Style(**{**style, "face": faces[style["face"]]}) for style in voice]
+            for voice in saved["voices"]
+        ]
+        return cls(**{**saved, "voices": voices})
+
+
+def choose_typography(columns: Sequence[np.ndarray], given: Sequence[Face]) -> Typography:
+    """Fit the built-in fonts, and the given ones, to the column features of some pages."""
+    judge = _Judge(columns)
+    built_in = built_in_faces()
+    faces = [*built_in, *given]
+    start = {face: Style(face, reach=1.15) for face in faces}
+    fits = {script: {face: judge.fit(start[face], script) for face in faces} for script in SCRIPTS}
+    # Cyrillic and Greek share many shapes with Latin, which wins a near tie.
+    script = max(fits, key=lambda name: max(fits[name].values()) + 0.01 * (name == "Latin"))
+    rough = fits[script]
+    best_built_in = max(rough[face] for face in built_in)
+    tuned = {
+        face: judge.tune(start[face], script)
+        if not face.built_in or rough[face] > best_built_in - 0.07
+        else (rough[face], start[face])
+        for face in faces
+    }
+    groups = [[face for face in built_in if face.italic == italic] for italic in (False, True)]
+    voices = []
+    for group in [*groups, *([face] for face in given)]:
+        ranked = sorted((tuned[face] for face in group), key=lambda pair: -pair[0])
+        close = [style for fit, style in ranked[:3] if fit >= ranked[0][0] - _CLOSE]
+        voices.append((ranked[0][0], close))
+    voices.sort(key=lambda voice: -voice[0])
+    return Typography(script, [styles for _, styles in voices], voices[0][0])
+
+
+class _Judge:
+    """Scores a style by sliding its common letters along a sample of the book."""
+
+    def __init__(self, columns: Sequence[np.ndarray]) -> None:
+        share = _SAMPLE_COLUMNS // len(columns)
+        middles = [page[max(0, len(page) - share) // 2 :][:share] for page in columns]
+        book = self._every_window(np.vstack(middles))
+        self._mean = book.mean(axis=0)
+        self._book = unit(book - self._mean)
+        self._nearest = max(1, len(book) // 3000)
+
+    @staticmethod
+    def _every_window(columns: np.ndarray) -> np.ndarray:
+        """Return a window for each column, which the page's letters may start on."""
+        every = np.zeros((len(columns), _TAPS * columns.shape[1]), np.float32)
+        padded = np.pad(columns, ((_STEP // 2, _STEP), (0, 0)))
+        for phase in range(_STEP):
+            every[phase::_STEP] = windows(padded[phase:], _STEP, _TAPS)[: len(every[phase::_STEP])]
+        return every
+
+    def fit(self, style: Style, script: str) -> float:
+        letters = SCRIPTS[script].common
+        if not all(map(style.face.has, letters)):
+            return 0.0
+        between = [x for letter in letters for x in (letters[2], letter, letters[-1])]
+        tape, spans, _ = set_words([Setting(letter, style) for letter in between]).squeezed()
+        middles = ((spans["start"] + spans["stop"]) // 2)[1::3].clip(0, tape.shape[1] - 1)
+        models = unit(self._every_window(column_features(tape))[middles] - self._mean)
+        likeness = np.partition(models @ self._book.T, -self._nearest, axis=1)
+        return float(likeness[:, -self._nearest :].mean())
+
+    def tune(self, style: Style, script: str) -> tuple[float, Style]:
+        """Adjust a style's weight, width and reach in turn. Returns its fit too."""
+        best = self.fit(style, script), style
+        for name, values in _CHOICES.items():
+            for value in values:
+                trial = replace(best[1], **{name: value})  # type: ignore[arg-type]
+                best = max(best, (self.fit(trial, script), trial), key=lambda pair: pair[0])
+        return best
