@@ -7,7 +7,7 @@ from fpig.pairs.editor import stored_model
 from fpig.pairs.ids import IdFinder
 from fpig.pairs.postings import Postings, encode_postings
 from fpig.pairs.scales import Scales
-from fpig.pairs.values import without_strays
+from fpig.pairs.settling import without_strays
 from fpig.pairs.view import Contents
 from fpig.store.connection import damaged
 from fpig.store.file import Transaction

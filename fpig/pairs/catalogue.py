@@ -77,7 +77,7 @@ class Catalogue:
             frames = [self.segments[number].frame(tx, rows) for number, _, rows in places]
         if not frames:
             return pd.DataFrame(columns=self.columns, index=self.index(np.zeros(0, np.int64)))
-        frame = join_rows(frames)
+        frame = join_rows(frames).reindex(columns=self.columns)
         if places is not None:
             frame = frame.take(as_asked(places))
         frame.index = self.index(frame.index.to_numpy())

@@ -1,8 +1,9 @@
 """Every change to a pair index, each made within one transaction."""
 
 import secrets
+import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpig.errors import InputError
+from fpig.errors import FpigWarning, InputError
 from fpig.graph.counts import GraphCounts
 from fpig.models.clusterer import FPIG
 from fpig.models.saving import read_model, write_model
@@ -20,9 +21,11 @@ from fpig.pairs.intake import identified, pieces
 from fpig.pairs.rows import join_rows
 from fpig.pairs.scales import Scales
 from fpig.pairs.segment import Segment, capacity
-from fpig.pairs.values import Values, without_strays
+from fpig.pairs.settling import with_settled_dates, without_strays
+from fpig.pairs.values import Values
 from fpig.store.file import Transaction
 from fpig.table.frames import name_text
+from fpig.table.schema import Column, Schema
 
 _MODEL = "model/"
 # A last segment of at most this many rows is rewritten by each add, rather than followed.
@@ -85,11 +88,13 @@ class Editor:
         options["ignore"] = [name for name in options["ignore"] if name != self.catalogue.id_column]
         self._learn(last, progress)
 
-    def add(self, rows: Any, id_column: Any, replace: bool, number: bool) -> np.ndarray:
+    def add(self, rows: Any, id_column: Any, replace: bool, number: bool) -> pd.Index:
         """Append rows, and return their ids."""
         schema, added = self._scales.schema, []
         for frame in pieces(identified(rows, self.catalogue, schema, id_column, number)):
             self._claim_ids(frame, replace)
+            self._note_new_columns()
+            frame = with_settled_dates(schema, frame)
             clusters, counts = self._model.label_and_count(frame)
             self._model.counts_ = self._model.counts_ + counts
             # Segments double in size towards the past, so each row is rewritten only a few times.
@@ -100,8 +105,8 @@ class Editor:
                 start -= 1
                 size += len(self._segments[start])
             self._rewrite(start, len(self._segments), [(frame, clusters)])
-            added.append(frame.index.to_numpy())
-        return np.concatenate(added) if added else np.zeros(0, np.int64)
+            added.append(self.catalogue.index(frame.index.to_numpy()))
+        return added[0].append(added[1:]) if added else self.catalogue.index(np.zeros(0, np.int64))
 
     def remove(self, places: Places) -> int:
         """Remove rows, and return how many."""
@@ -158,14 +163,33 @@ class Editor:
         def values(number: int) -> Values:
             return Values.of(model.schema_, without_strays(model.schema_, frame(number)))
 
-        self._scales = Scales.learn(model.schema_, map(values, numbers), total)
-        self.tx.put_json("scales", self._scales.to_json())
-        self.catalogue.fit, self.catalogue.n_clusters = secrets.token_hex(6), int(model.n_clusters_)
+        self._set_scales(Scales.learn(model.schema_, map(values, numbers), total))
+        self.catalogue.n_clusters = int(model.n_clusters_)
         start = 0
         for number, segment in enumerate(self._segments):
             clusters = model.labels_[start : start + segment.size]
             segment.write_postings(self.tx, self._scales, values(number), clusters)
             start += segment.size
+
+    def _note_new_columns(self) -> None:
+        """Columns that arrive after the build are stored, but leave distances as they were."""
+        schema = self._scales.schema
+        new = self.catalogue.columns[len(schema.columns) :]
+        if not new:
+            return
+        warnings.warn(
+            f"The index had no column {', '.join(map(repr, new))}: it is stored, but left out of "
+            "distances and clusters.",
+            FpigWarning,
+            stacklevel=4,
+        )
+        left_out = tuple(Column(name, "ignored", "added after the build") for name in new)
+        self._set_scales(replace(self._scales, schema=Schema(schema.columns + left_out)))
+        self.catalogue.options["ignore"] += new
+
+    def _set_scales(self, scales: Scales) -> None:
+        self._scales, self.catalogue.fit = scales, secrets.token_hex(6)
+        self.tx.put_json("scales", scales.to_json())
 
     def _claim_ids(self, frame: pd.DataFrame, replace: bool) -> None:
         """Refuse ids that are given twice, or that exist and may not be replaced."""
@@ -203,6 +227,9 @@ class Editor:
 
     def _take(self, segment: Segment) -> tuple[pd.DataFrame, np.ndarray]:
         """Delete a segment, and return its live rows and their clusters."""
-        taken = segment.live_frame(self.tx), segment.clusters(self.tx)[segment.live(self.tx)]
+        frame, clusters = (
+            segment.live_frame(self.tx),
+            segment.clusters(self.tx)[segment.live(self.tx)],
+        )
         segment.delete(self.tx)
-        return taken
+        return frame.reindex(columns=self.catalogue.columns), clusters

@@ -160,7 +160,7 @@ class PairIndex:
         with self._editing() as editor:
             if id_column is None and not number:
                 id_column = editor.catalogue.id_column
-            return editor.catalogue.index(editor.add(rows, id_column, replace, number))
+            return editor.add(rows, id_column, replace, number)
 
     def remove(self, ids: Any) -> int:
         """Remove rows by id, and return how many. If any id is unknown, none is removed."""

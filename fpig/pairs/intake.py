@@ -11,7 +11,7 @@ from fpig.pairs import segment
 from fpig.pairs.catalogue import Catalogue
 from fpig.pairs.ids import as_ids, id_kind
 from fpig.pairs.rows import join_rows
-from fpig.table.frames import as_frame, is_unnamed, name_text
+from fpig.table.frames import as_frame, name_text
 from fpig.table.schema import Schema, find_column
 
 
@@ -69,15 +69,16 @@ def _next_ids(catalogue: Catalogue, count: int) -> np.ndarray:
 
 
 def _in_columns(frame: pd.DataFrame, columns: list[str], schema: Schema | None) -> pd.DataFrame:
-    """Columns that distances leave out may be absent. One that would be lost is refused."""
+    """Columns that distances leave out may be absent. New ones that hold a value join `columns`."""
     if frame.columns.tolist() == columns:
         return frame
-    if schema is not None:
-        frame = schema.align(frame)
-    given, known = frame.columns.tolist(), set(columns)
-    if extra := [name for name in given if name not in known]:
-        what = "columns without names" if is_unnamed(given) else f"a column {extra[0]!r}"
-        raise InputError(f"The new rows have {what}, which the index has no place for.")
+    if schema is None:
+        if set(frame.columns) != set(columns):
+            odd = min(set(frame.columns) ^ set(columns))
+            raise InputError(f"Only some chunks of the table have the column {odd!r}.")
+        return frame[columns]
+    frame, known = schema.align(frame), set(columns)
+    columns += [name for name in frame if name not in known and frame[name].notna().any()]
     return frame.reindex(columns=columns)
 
 

@@ -68,13 +68,14 @@ def read_rows(tx: Transaction, key: str, rows: np.ndarray | None = None) -> pd.D
 
 
 def join_rows(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Stack frames of the same columns. Where their dtypes differ, no cell changes its value."""
+    """Stack frames. Where their dtypes differ, no cell changes its value."""
     frames = [frame for frame in frames if len(frame)] or frames[:1]
     if len(frames) == 1:
         return frames[0]
-    frames = [frame.copy(deep=False) for frame in frames]
+    names = list(dict.fromkeys(name for frame in frames for name in frame.columns.tolist()))
+    frames = [frame.reindex(columns=names) for frame in frames]
     dtypes = zip(*(frame.dtypes.tolist() for frame in frames), strict=True)
-    for name, (first, *others) in zip(frames[0].columns, dtypes, strict=True):
+    for name, (first, *others) in zip(names, dtypes, strict=True):
         if any(dtype != first for dtype in others):
             for frame, part in zip(frames, _alike([frame[name] for frame in frames]), strict=True):
                 frame[name] = part

@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from fpig.errors import InputError
-from fpig.table.cells import distinct_texts
 from fpig.table.schema import Column, Schema
-from fpig.table.times import date_order, numpy_seconds
+from fpig.table.times import numpy_seconds
 
 # Up to this many queries, a Series for each column costs more than the search.
 _FEW_ROWS = 16
@@ -129,38 +126,3 @@ def read_cells(column: Column, series: pd.Series) -> list[Any]:
         return column.numbers(series).tolist()
     codes, names = column.categories(series)
     return [names[code] if code >= 0 else None for code in codes]
-
-
-def without_strays(schema: Schema, frame: pd.DataFrame) -> pd.DataFrame:
-    """Blank the words among numbers and times, as the index did when it accepted the rows.
-
-    Any subset of the result can be read, even one in which the strays would be the majority.
-    """
-    frame = frame.copy(deep=False)
-    dtypes = dict(frame.dtypes.items())
-    for column in schema.used:
-        dtype = dtypes[column.name]
-        if column.kind == "category" or dtype.kind not in "OU" or isinstance(dtype, pd.PeriodDtype):
-            continue
-        if column.decimal == "," and dtype == np.dtype(object):
-            frame[column.name] = frame[column.name].map(_with_comma)
-        codes, texts = distinct_texts(frame[column.name])
-        _require_one_reading(column, texts)
-        stray = np.append(np.isnan(column.parse(texts)), False)[codes]
-        if stray.any():
-            frame[column.name] = frame[column.name].mask(stray)
-    return frame
-
-
-def _with_comma(cell: Any) -> Any:
-    # Floats that were added to a column of text such as 1,5 must not be read by its rules.
-    return str(cell).replace(".", ",") if isinstance(cell, float) and cell == cell else cell
-
-
-def _require_one_reading(column: Column, texts: pa.Array) -> None:
-    # Rows are read again later in other company, which might prove another order or none.
-    if column.style.startswith("date") and not column.date_order and date_order(texts) != "":
-        raise InputError(
-            f"Column {column.name!r} holds dates such as 01/02/2024 as text, unlike the indexed "
-            "rows. Convert them with pandas.to_datetime, or read the file with fpig.read_table."
-        )

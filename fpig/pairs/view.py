@@ -11,7 +11,8 @@ from fpig.pairs.nearest import Scope
 from fpig.pairs.postings import Postings
 from fpig.pairs.scales import Scales
 from fpig.pairs.segment import Segment
-from fpig.pairs.values import QueryReader, Values, without_strays
+from fpig.pairs.settling import without_strays
+from fpig.pairs.values import QueryReader, Values
 from fpig.store.connection import damaged
 from fpig.store.file import Transaction
 from fpig.table.schema import Column, Schema
@@ -44,7 +45,7 @@ class Contents:
     def left_out(self, tx: Transaction, column: Column) -> Values:
         """Return the values of a column that distances leave out, read as `column` says."""
         if column not in self._left_out:
-            frame = self._segment.cells(tx)
+            frame = self._segment.cells(tx).reindex(columns=[column.name])
             self._left_out[column] = Values.of(Schema((column,)), frame)
         return self._left_out[column]
 

@@ -78,6 +78,27 @@ def test_a_row_with_a_stray_word_can_be_removed_alone(index, table):
     index.check()
 
 
+def test_dates_whose_order_only_their_batch_shows_keep_their_meaning(index, table):
+    index.add(table[:2].assign(sold=["13/01/2024", "02/01/2024"]), number=True)
+    index.add(table[:2].assign(sold=["01/13/2024", "02/01/2024"]), number=True)
+    days = index.rows([601, 603])["sold"].tolist()
+    assert days == [pd.Timestamp("2024-01-02"), pd.Timestamp("2024-02-01")]
+    index.remove(601)
+    index.check()
+
+
+def test_a_new_column_is_kept_but_changes_no_distance(index, table):
+    before = index.search(table[:5], 1)
+    with pytest.warns(fpig.FpigWarning, match="no column 'remark':"):
+        index.add(table[:1].assign(remark="dented", empty=None), number=True)
+    for change in (lambda: None, index.compact, index.refit):
+        change()
+        assert index.rows([0, 600])["remark"].fillna("").tolist() == ["", "dented"]
+        assert index.search(table[:1], where={"remark": "dented"})["id"].tolist() == [600]
+        pd.testing.assert_frame_equal(index.search(table[:5], 1), before)
+        index.check()
+
+
 def test_a_cell_that_cannot_be_stored_is_refused_by_name(create, table, tmp_path):
     with pytest.raises(InputError, match="'thing' cannot be stored"):
         create(table.assign(thing=object()), ignore="thing")
@@ -140,10 +161,9 @@ def test_numbering_never_reuses_an_id(index, table):
         (lambda index, rows: index.add(rows[:1].set_axis(["A1"])), "'A1' is not one"),
         (lambda index, rows: index.add(rows[:1].set_axis([0.5])), "integers or text"),
         (lambda index, rows: index.add(rows[:1].set_axis([None])), "has no id"),
-        (lambda index, rows: index.add(rows.assign(more=1), number=True), "column 'more'"),
         (lambda index, rows: index.add(rows.drop(columns="price"), number=True), "lacks.*'price'"),
         (lambda index, rows: index.add(rows.assign(price="ask"), replace=True), "'ask'"),
-        (lambda index, rows: index.add(rows.assign(sold="13/01/2024"), number=True), "to_datetime"),
+        (lambda index, rows: index.add(rows.assign(sold="03/01/2024"), number=True), "--dates"),
         (lambda index, rows: index.remove([1, 600]), "no id 600"),
         (lambda index, rows: index.refit(n_clusters=0), "n_clusters"),
     ],
