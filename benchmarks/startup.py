@@ -51,7 +51,7 @@ def rows(repeats: int, cold: bool) -> Iterator[dict[str, object]]:
     for group in groups:
         peer = next(iter(group.values()))
         for name, seconds in group.items():
-            yield {"job": name, "ms": round(1000 * seconds, 1), "× peer": f"{seconds / peer:.2f}"}
+            yield {"job": name, "ms": f"{1000 * seconds:,.1f}", "× peer": f"{seconds / peer:.2f}"}
 
 
 def main() -> None:

@@ -1,5 +1,8 @@
 """`fpig evaluate`: all methods on one table."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,8 +54,9 @@ def evaluate(
     if report:
         fitting.check_destinations([source], None, report)
 
-    from fpig.evaluation.comparison import compare_methods
-    from fpig.evaluation.methods import pick_methods
+    with _lasting_objects():
+        from fpig.evaluation.comparison import compare_methods
+        from fpig.evaluation.methods import pick_methods
 
     n_methods = len(pick_methods(method))
     frame, classes = labelled_table(source, label, categorical, reading)
@@ -75,6 +79,17 @@ def evaluate(
 
         write_comparison_report(comparison, report, f"Methods compared on {source.name}")
     (_print_json if as_json else _print_table)(comparison)
+
+
+@contextmanager
+def _lasting_objects() -> Iterator[None]:
+    """Hide what imports create from the garbage collector, which would search it many times."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _print_json(comparison: "Comparison") -> None:
