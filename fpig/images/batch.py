@@ -1,5 +1,6 @@
 """Working through many image files on all cores."""
 
+import base64
 import hashlib
 import os
 from collections import deque
@@ -76,6 +77,10 @@ def to_jpeg(image: np.ndarray, quality: int) -> bytes:
 def from_jpeg(content: bytes) -> np.ndarray:
     """Decompress a grey array."""
     return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
+def data_uri(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
 
 
 def reduced(image: np.ndarray, scale: float) -> np.ndarray:

@@ -45,6 +45,18 @@ def list_files(paths: Paths, suffixes: frozenset[str]) -> list[Path]:
     return list(found.values())
 
 
+def check_any_readable(files: list[Path]) -> None:
+    """Raise the first file's fault if no page at all can be read, before an index is replaced."""
+    faults = []
+    for file in files:
+        try:
+            ImageFile(file).read(1, "L", least=64)
+            return
+        except InputError as error:
+            faults.append(error)
+    raise faults[0] if faults else InputError("There are no images to index.")
+
+
 def _walk(folder: Path, suffixes: frozenset[str]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]

@@ -13,7 +13,14 @@ import pandas as pd
 from fpig.compute import serial_blas
 from fpig.errors import FpigWarning, InputError, StoreError
 from fpig.images.batch import Progress, absolute, no_progress
-from fpig.images.reading import PAGE_SUFFIXES, ImageFile, Paths, as_picture, list_files
+from fpig.images.reading import (
+    PAGE_SUFFIXES,
+    ImageFile,
+    Paths,
+    as_picture,
+    check_any_readable,
+    list_files,
+)
 from fpig.store.file import Store
 from fpig.words.book import Book, add_fonts, finish, is_finished
 from fpig.words.features import Features
@@ -71,10 +78,7 @@ class WordIndex:
         if features not in get_args(Features):
             raise InputError(f"features must be 'gradient' or 'grey', not {features!r}.")
         files, faces = list_files(pages, PAGE_SUFFIXES), _faces(fonts)
-        if not any(_can_open(file) for file in files):
-            if files:
-                ImageFile(files[0])
-            raise InputError("There are no pages to index.")
+        check_any_readable(files)
         if replace or not _was_interrupted(path, features):
             with Store.create(path, _KIND, replace=replace) as tx:
                 tx.put_json("features", features)
@@ -263,13 +267,6 @@ class WordIndex:
 def _faces(fonts: Paths | None) -> list[Face]:
     paths = [fonts] if isinstance(fonts, str | os.PathLike) else fonts or []
     return [Face.from_file(path) for path in paths]
-
-
-def _can_open(file: Path) -> bool:
-    try:
-        return len(ImageFile(file)) > 0
-    except InputError:
-        return False
 
 
 def _was_interrupted(path: str | os.PathLike[str], features: Features) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fpig.store.file import Transaction
 from fpig.words.embedding import Embedding, discriminant_axes
-from fpig.words.features import Features, column_features, grey_zones, zoned
+from fpig.words.features import Features, column_features, grey_zones, unit, zoned
 from fpig.words.fonts import Face, built_in_faces
 from fpig.words.letters import LetterNet, train_letters
 from fpig.words.scripts import SCRIPTS
@@ -20,6 +20,7 @@ _ZONES = (20, 14)  # Of edges, and of letter shares.
 _RANKS = (64, 64)
 _SPECIMEN_WORDS = 800
 _SPANS_AT_ONCE = 4096
+_EXAMPLE_EDGE_WEIGHT = 0.4
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,13 @@ class BookModel:
                 some[name] -= start
             vectors[first : first + len(some)] = self._embed(self._zones(part, some), typed=False)
         return vectors
+
+    def example(self, tape: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        """As `scanned`, but leaning on the letters, to find the word in other cases and types."""
+        vectors = self.scanned(tape, spans)
+        if self.net is not None:
+            vectors[:, : _RANKS[0]] *= _EXAMPLE_EDGE_WEIGHT
+        return unit(vectors)
 
     def typed(self, word: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a unit vector for each way that a word may look, and each one's handicap."""

@@ -21,7 +21,8 @@ _LONGEST_WORD = 30
 _LETTER_WIDTH = 15
 _PICTURE_HEIGHT = 160
 # Scores for a word that is in the book are about 0.9, and for the nearest to one that is not, 0.55.
-_TYPED_FLOOR, _EXAMPLE_FLOOR = 0.7, 0.55
+_TYPED_FLOOR, _TYPED_SLACK = 0.7, 0.05
+_EXAMPLE_FLOOR, _EXAMPLE_SLACK = 0.65, 0.17
 _TYPED_SPREAD = 0.22
 
 
@@ -71,7 +72,7 @@ def typed_query(model: BookModel, text: str) -> Query:
     floor = _TYPED_FLOOR - 0.4 * float(np.clip(0.9 - model.typography.fit, 0, 0.07))
     lowered = 0.0 if model.net else 0.25  # So do grey zones.
     runs = [[terms[word] for word in reading] for reading in readings]
-    return Query(runs, floor - lowered, 0.05, _TYPED_SPREAD)
+    return Query(runs, floor - lowered, _TYPED_SLACK, _TYPED_SPREAD)
 
 
 def _check_letters(model: BookModel, letters: str) -> None:
@@ -104,11 +105,11 @@ def example_query(model: BookModel, page: Segments, pieces: np.ndarray) -> Query
         readings.append(
             [_scanned_term(model, page.tape, [at["start"]], [at["stop"]]) for at in words]
         )
-    return Query(readings, _EXAMPLE_FLOOR)
+    return Query(readings, _EXAMPLE_FLOOR, _EXAMPLE_SLACK)
 
 
 def _scanned_term(model: BookModel, tape: np.ndarray, starts: list[int], stops: list[int]) -> Term:
-    vectors = with_penalty(model.scanned(tape, whole_spans(starts, stops)))
+    vectors = with_penalty(model.example(tape, whole_spans(starts, stops)))
     return Term(vectors, np.zeros(len(starts), np.float32), (stops[0] - starts[0]) / _LETTER_WIDTH)
 
 
@@ -133,4 +134,4 @@ def picture_query(model: BookModel, grey: np.ndarray) -> Query:
     # A wrong height may find only a part of the word, which would match other words' parts.
     widest = max(covered for covered, _ in readings)
     whole = [run for covered, runs in readings if covered >= 0.85 * widest for run in runs]
-    return Query(whole, _EXAMPLE_FLOOR)
+    return Query(whole, _EXAMPLE_FLOOR, _EXAMPLE_SLACK)

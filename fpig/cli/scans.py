@@ -1,0 +1,40 @@
+"""What the commands for pages and for pictures share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from fpig.cli.console import note
+from fpig.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def check_results(inputs: list[Path], table: Path | None, *pages: Path | None) -> None:
+    """Refuse, before any work, a result that cannot be written or would replace an input."""
+    if table or any(pages):
+        from fpig.table.writing import check_outputs, output_format
+
+        check_outputs(inputs, [table, *pages])
+        if table:
+            output_format(table)
+    for page in filter(None, pages):
+        if page.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"Cannot write {page}: a report's name must end in .html.")
+
+
+def write_files_table(frame: "pd.DataFrame", path: Path) -> None:
+    """Write a table whose `file` column may hold names that are not valid Unicode."""
+    from fpig.table.writing import write_table
+
+    names = [file.encode(errors="backslashreplace").decode() for file in frame["file"]]
+    write_table(frame.assign(file=names), path)
+
+
+def exit_if_left_out(faults: list[str]) -> None:
+    """Fail after the work is done, so that a script notices what was left out."""
+    if faults:
+        note(f"Left out, because they could not be read: {len(faults):,}.")
+        raise typer.Exit(1)
