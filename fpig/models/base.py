@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import scipy.special
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fpig.errors import InputError
 from fpig.graph.counts import GraphCounts
+from fpig.graph.tally import in_lanes
 from fpig.models.description import Description
 from fpig.models.distributed import is_dask, map_rows
 from fpig.models.explanation import explain_rows
 from fpig.models.labeller import Labeller
 from fpig.models.layout import map_coordinates
-from fpig.models.scoring.paths import BINS, NODES, Paths, Tables, sum_terms
+from fpig.models.scoring.paths import BINS, NODES, Paths, Tables
 from fpig.models.scoring.scorer import Block
+from fpig.models.scoring.softmax import log_totals
 from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
 from fpig.table.frames import is_unnamed
 from fpig.table.schema import Schema, find_column
@@ -43,14 +44,14 @@ class Fitted:
     def log_density(self, block: Block) -> np.ndarray:
         """Return each row's log density when each label is a Markov chain of the columns."""
         paths, terms, priors = self._chains
-        tokens = [paths.tokens_of(kind, block.bins) for kind in (BINS, NODES)]
-        return scipy.special.logsumexp(sum_terms(tokens, terms) + priors, axis=1)
+        return log_totals(paths.scores(block.bins, terms, priors))
 
     @cached_property
-    def _chains(self) -> tuple[Paths, Tables, np.ndarray]:
+    def _chains(self) -> tuple[Paths, dict[int, np.ndarray], np.ndarray]:
         binning = self.labeller.binning
         terms = TermMaker(binning, np.ones(len(binning.columns))).terms(self.counts[: NODES + 1])
-        return Paths(binning), terms, log_priors(label_sizes(self.counts[BINS], binning))
+        priors = log_priors(label_sizes(self.counts[BINS], binning))
+        return Paths(binning), dict(enumerate(terms)), in_lanes(priors, -np.inf)
 
 
 class PairModel(BaseEstimator):

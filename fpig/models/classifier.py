@@ -1,6 +1,5 @@
 """FPIGClassifier: the feature pair index graph with the user's classes on its edges."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fpig.compute import serial_blas
 from fpig.errors import InputError
-from fpig.graph.counts import GraphCounts
 from fpig.models.base import Fitted, PairModel, sample_rows
 from fpig.models.description import Description
 from fpig.models.labeller import Labeller
 from fpig.models.scoring.blend import fit_blend
 from fpig.models.scoring.paths import Paths
 from fpig.models.scoring.scorer import Block, Scorer
+from fpig.models.scoring.softmax import hard_shares
 from fpig.models.scoring.tables import TableScorer
 from fpig.models.scoring.votes import VoteScorer
 from fpig.models.sources import row_weights, weight_unit
@@ -156,8 +155,15 @@ class FPIGClassifier(ClassifierMixin, PairModel):
                 counts = paths.count(rows.bins, distinct, rows.weights, len(classes))
             else:
                 emphasis = self._weights_of(binning.names, frame)
+                shares = hard_shares(distinct, rows.weights, len(classes))
                 blend, counts = fit_blend(
-                    paths, rows, distinct, len(classes), emphasis / emphasis.max(), _FOLDS
+                    paths,
+                    rows,
+                    shares,
+                    len(classes),
+                    emphasis / emphasis.max(),
+                    _FOLDS,
+                    curves=True,
                 )
                 scorer = TableScorer.from_counts(binning, blend, counts)
         description = Description.fit(binning, rows.bins, distinct, rows.weights, len(classes))

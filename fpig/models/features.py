@@ -36,7 +36,7 @@ class Features:
         """Turn (n_features, r) linear maps into a table with a row for each column and bin."""
         table = np.zeros((n_columns, self.values.shape[1], directions.shape[1]), dtype=np.float32)
         _fold(self.columns, self.values, np.ascontiguousarray(directions, np.float32), table)
-        return table.reshape(-1, directions.shape[1])
+        return table.reshape(n_columns * self.values.shape[1], directions.shape[1])
 
 
 def straight_features(binning: Binning, emphasis: np.ndarray) -> Features:

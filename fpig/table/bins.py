@@ -7,7 +7,8 @@ import numpy as np
 from fpig.compute import kernel
 
 _CLIPPED_SHARE = 0.005
-_RANK_SHARE = 0.25
+_USUAL_ODDNESS = 0.6
+_MOST_RANK_SHARE = 0.3
 _TAIL_SCALE = 0.25
 _FENCE = 1.5
 _OUTER_REACH = 0.7
@@ -20,8 +21,9 @@ _TILE_ROWS = 512
 class Cuts(NamedTuple):
     """The occupied bins of several columns. Arrays have a row for each column.
 
-    A bin's place is 0.75 × its range-scaled value + 0.25 × its rank. The bulk of a column lies
-    between 0 and 1; outliers lie beyond, drawn in logarithmically.
+    A bin's place is its range-scaled value, mixed with up to 30% of its rank if the column is
+    skewed. The bulk of a column lies between 0 and 1; outliers lie beyond, drawn in
+    logarithmically.
     """
 
     sizes: np.ndarray
@@ -122,19 +124,14 @@ def _cut(
         return 0
     low, high = _bulk(distinct[:size], upto[1 : size + 1])
     first_rank, last_rank = upto[1] / 2, (upto[size - 1] + total) / 2
-    outer = len(lows) // 14
+    outer, by_rank = len(lows) // 14, _rank_share(distinct[:size], upto, low, high)
     inner = len(lows) - 2 * outer
     used, last_cell = 0, 0
     for at in range(size):
         place, weight = 0.0, upto[at + 1] - upto[at]
         if size > 1:
-            scaled = (distinct[at] / 2 - low) / (high - low)
-            beyond = max(scaled - 1, -scaled)
-            if beyond > 0:
-                tail = _TAIL_SCALE * np.log1p(min(beyond / _TAIL_SCALE, 1e3))
-                scaled = 1 + tail if scaled > 1 else -tail
             rank = (upto[at] + weight / 2 - first_rank) / (last_rank - first_rank)
-            place = (1 - _RANK_SHARE) * scaled + _RANK_SHARE * rank
+            place = (1 - by_rank) * _scaled(distinct[at], low, high) + by_rank * rank
         cell = at if size <= len(lows) else _cell(place, inner, outer)
         if used == 0 or cell != last_cell:
             lows[used], last_cell = distinct[at], cell
@@ -145,6 +142,34 @@ def _cut(
     for at in range(used):
         places[at] /= weights[at]
     return used
+
+
+@kernel
+def _scaled(value: float, low: float, high: float) -> float:
+    scaled = (value / 2 - low) / (high - low)
+    beyond = max(scaled - 1, -scaled)
+    if beyond <= 0:
+        return scaled
+    tail = _TAIL_SCALE * np.log1p(min(beyond / _TAIL_SCALE, 1e3))
+    return 1 + tail if scaled > 1 else -tail
+
+
+@kernel
+def _rank_share(distinct: np.ndarray, upto: np.ndarray, low: float, high: float) -> float:
+    """Return how far to move a column towards its ranks: not at all unless skewed or peaked."""
+    if len(distinct) < 2:
+        return 0.0
+    first = second = third = fourth = 0.0
+    for at in range(len(distinct)):
+        value = _scaled(distinct[at], low, high)
+        part = value * (upto[at + 1] - upto[at]) / upto[len(distinct)]
+        first, second = first + part, second + part * value
+        third, fourth = third + part * value**2, fourth + part * value**3
+    variance = max(second - first**2, 1e-12)
+    skew = (third - 3 * first * second + 2 * first**3) / variance**1.5
+    kurtosis = (fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4) / variance**2
+    oddness = max(abs(skew), (kurtosis - 3) / 2)
+    return min(max((oddness - _USUAL_ODDNESS) / 2, 0.0), _MOST_RANK_SHARE)
 
 
 @kernel
@@ -183,14 +208,17 @@ def _cell(place: float, inner: int, outer: int) -> int:
 
 @kernel(inline="always")
 def _grid_cell(value: float, origin: float, scale: float, last: float) -> Any:
+    """Return a cell from 0 to `last`, or the one after it for NaN."""
     cell = (value - origin) * scale
     cell = cell if cell > 0 else 0.0
-    return np.uint32(np.int32(cell if cell < last else last))
+    cell = cell if cell < last else last
+    return np.int32(cell if value == value else last + 1)
 
 
 @kernel
 def _lay_grid(edges: np.ndarray, scales: np.ndarray, grid: np.ndarray) -> None:
-    cells = grid.shape[1]
+    cells = grid.shape[1] - 1
+    grid[:, cells] = edges.shape[1] - 1
     for column in range(len(edges)):
         size = 0
         while edges[column, size] < np.inf:
@@ -219,23 +247,26 @@ def _find(
     grid: np.ndarray,
     bins: np.ndarray,
 ) -> int:
-    last, missing = grid.shape[1] - 1.0, edges.shape[1] - 1
+    last = grid.shape[1] - 2.0
     # Tiles keep the rows in cache, whichever way the array is laid out.
-    tile_rows = max(_TILE_ROWS * 16 // max(values.shape[1], 16), 32)
+    tile_rows = max(_TILE_ROWS * 16 // max(values.shape[1], 16), 128)
+    numbers, cells = np.empty(tile_rows), np.empty(tile_rows, np.uint32)
     for start in range(0, len(values), tile_rows):
-        stop = min(start + tile_rows, len(values))
+        size = min(tile_rows, len(values) - start)
         for at in range(len(sources)):
-            column, tile = targets[at], values[start:stop, sources[at]]
-            cuts, guesses, found = edges[column], grid[column], bins[column, start:stop]
+            column, source, infinite = targets[at], np.uint64(sources[at]), False
             origin, scale = scales[column, 0], scales[column, 1]
-            for row in range(len(tile)):
-                value = np.float64(tile[row])
-                if not abs(value) < np.inf:
-                    if not np.isnan(value):
-                        return column
-                    found[row] = missing
-                    continue
-                guess = np.uint64(guesses[_grid_cell(value, origin, scale, last)])
+            for row in range(size):
+                numbers[row] = values[np.uint64(start + row), source]
+            for row in range(size):
+                value = numbers[row]
+                infinite |= abs(value) == np.inf
+                cells[row] = _grid_cell(value, origin, scale, last)
+            if infinite:
+                return column
+            cuts, guesses, found = edges[column], grid[column], bins[column, start:]
+            for row in range(size):
+                value, guess = numbers[row], np.uint64(guesses[cells[row]])
                 guess += np.uint64(value >= cuts[guess])
                 while value >= cuts[guess]:
                     guess += np.uint64(1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fpig.models.fitting.merits import agreement, separation, silhouette
 from fpig.models.fitting.search import Search
 from fpig.models.fitting.structure import has_structure
 from fpig.models.training import Training
@@ -14,7 +15,7 @@ _QUICK_ROUNDS = 4
 _BALANCE_OFFSET = 0.2
 _BALANCE_POWER = 0.75
 _PARSIMONY = 0.25
-_PLAIN_TO_SEE = 0.7
+_PLAIN_SILHOUETTE = 0.7
 
 
 def choose_k(search: Search, training: Training) -> tuple[int, dict[int, float]]:
@@ -27,13 +28,14 @@ def choose_k(search: Search, training: Training) -> tuple[int, dict[int, float]]
     # Repeats count as rows: three distinct rows, each seen often, are three clusters.
     rows = np.minimum(space.rows.weights, _ROWS_PER_CLUSTER).sum()
     most = min(MOST_FOUND, len(space.rows), max(int(rows) // _ROWS_PER_CLUSTER, 2))
-    trials: dict[int, tuple[float, float]] = {}
+    trials: dict[int, tuple[float, bool]] = {}
 
     def attempt(labels: np.ndarray) -> None:
         refined = search.refine(labels, "gaussian", _QUICK_ROUNDS).labels
         used, labels = np.unique(refined, return_inverse=True)
+        labels = labels.astype(np.int32)
         if len(used) > 1:
-            trials[len(used)] = max(trials.get(len(used), (-1.0, -1.0)), _judge(search, labels))
+            trials[len(used)] = max(trials.get(len(used), (-1.0, False)), _judge(search, labels))
 
     for ladder in _LADDERS:
         if not (sizes := [k for k in ladder if k <= most]):
@@ -47,21 +49,21 @@ def choose_k(search: Search, training: Training) -> tuple[int, dict[int, float]]
         attempt(search.tree.cut(k))
     curve = {k: score for k, (score, _) in trials.items()}
     best = max(curve, key=curve.__getitem__, default=1)
-    is_plain = best > 1 and trials[best][1] >= _PLAIN_TO_SEE and 2 * best <= len(space.rows)
-    return best if is_plain or has_structure(training) else 1, curve
+    return best if best > 1 and (trials[best][1] or has_structure(training)) else 1, curve
 
 
-def _judge(search: Search, labels: np.ndarray) -> tuple[float, float]:
-    """Return a partition's score, and its silhouette.
+def _judge(search: Search, labels: np.ndarray) -> tuple[float, bool]:
+    """Return a partition's score, and whether its clusters are plain to see.
 
-    The silhouettes and the neighbours' agreement alone favour two clusters; the entropy of the
-    sizes rewards a partition for saying more.
+    The silhouettes and the neighbours' agreement alone favour two clusters. The entropy of the
+    sizes rewards a partition for saying more, and each further cluster has a small price.
     """
-    shares = np.bincount(labels, search.space.rows.weights) / search.space.rows.weights.sum()
+    points, weights = search.space.points, search.space.rows.weights
+    shares = np.bincount(labels, weights) / weights.sum()
     entropy = -(shares * np.log(shares)).sum()
-    silhouette = search.silhouette(labels, search.space.points)
-    apart = np.sqrt(max(silhouette, 0) * max(search.separation(labels), 0))
+    width = silhouette(points, weights, labels)
+    apart = np.sqrt(max(width, 0) * max(separation(points, weights, labels, search.space.grain), 0))
     balance = (entropy + _BALANCE_OFFSET) ** _BALANCE_POWER / len(shares) ** _PARSIMONY
-    return float(apart * max(search.agreement(labels), 0) * balance), silhouette * (
-        shares.min() >= 0.1
-    )
+    score = apart * max(agreement(search.neighbours, weights, labels), 0) * balance
+    is_plain = width >= _PLAIN_SILHOUETTE and shares.min() >= 0.1 and 2 * len(shares) <= len(labels)
+    return float(score), bool(is_plain)

@@ -7,17 +7,17 @@ import numpy as np
 from fpig.models.emphasis import emphasis
 from fpig.models.fitting.choice import choose_k
 from fpig.models.fitting.relabel import relabel
-from fpig.models.fitting.search import Search
+from fpig.models.fitting.search import Partition, Search
 from fpig.models.fitting.space import Space, summarise
 from fpig.models.scoring.blend import fit_blend
 from fpig.models.scoring.paths import Paths, Tables
+from fpig.models.scoring.softmax import best_labels, hard_shares
 from fpig.models.scoring.tables import TableScorer
 from fpig.models.training import Training
 
 _SEARCH_ROWS = 1000
 _SEARCH_ROWS_PER_CLUSTER = 15
 _FINAL_ROUNDS = 8
-_FOLDS = 1
 
 
 def start_search(
@@ -43,26 +43,31 @@ def fit_clusters(
     rows, curve = training.rows, None
     if k is None:
         k, curve = choose_k(search, training)
-    labels = np.zeros(len(rows), dtype=np.int64)
+    shares = hard_shares(np.zeros(len(rows), dtype=np.int32), rows.weights, 1)
     if (k := min(k, len(chosen))) > 1:
         found = search.best(k)
-        labels = found.labels
-        if len(chosen) < len(rows):
-            shares = np.zeros((len(rows), k), dtype=np.float32)
-            shares[chosen, labels] = search.space.rows.weights
-            rounds = _FINAL_ROUNDS if found.model else 1
-            labels = relabel(
-                getattr(space, found.model or "gaussian"), shares, rows.weights, rounds
-            ).argmax(axis=1)
-            lost = np.isin(found.labels, labels, invert=True)
-            labels[chosen[lost]] = found.labels[lost]
-    return *_tables_for(space, np.unique(labels, return_inverse=True)[1]), curve
+        shares = found.shares if len(chosen) == len(rows) else _extend(space, chosen, found)
+    return *_tables_for(space, shares), curve
 
 
-def _tables_for(space: Space, labels: np.ndarray) -> tuple[TableScorer, Tables]:
-    """Fit tables that reproduce the labels. Clusters are numbered by size, and none is empty."""
-    rows, binning, k = space.rows, space.paths.binning, labels.max() + 1
-    blend, counts = fit_blend(space.paths, rows, labels, k, space.emphasis, _FOLDS)
+def _extend(space: Space, chosen: np.ndarray, found: Partition) -> np.ndarray:
+    """Return the shares of all the sample's rows, from a partition of the chosen ones."""
+    weights = space.rows.weights
+    shares = np.zeros((len(weights), found.shares.shape[1]), dtype=np.float32)
+    shares[chosen] = found.shares
+    rounds = _FINAL_ROUNDS if found.model else 1
+    relabel(getattr(space, found.model or "gaussian"), shares, weights, rounds)
+    # A cluster that this emptied keeps the rows that it had.
+    lost = np.isin(found.labels, best_labels(shares), invert=True)
+    shares[chosen[lost]] = hard_shares(found.labels[lost], weights[chosen[lost]], shares.shape[1])
+    return shares
+
+
+def _tables_for(space: Space, shares: np.ndarray) -> tuple[TableScorer, Tables]:
+    """Fit tables that reproduce the shares. Clusters are numbered by size, and none is empty."""
+    rows, binning, labels = space.rows, space.paths.binning, best_labels(shares)
+    k, n_folds = int(labels.max()) + 1, 1 if len(rows) <= 2 * _SEARCH_ROWS else 2
+    blend, counts = fit_blend(space.paths, rows, shares, k, space.emphasis, n_folds, curves=False)
     scorer = TableScorer.from_counts(binning, blend, counts)
     scores = scorer.bin_scores(rows.bins)
     offsets = _offsets_against_emptiness(scores, labels)
@@ -79,7 +84,8 @@ def _offsets_against_emptiness(scores: np.ndarray, labels: np.ndarray) -> np.nda
     offsets = np.zeros(scores.shape[1])
     for _ in range(len(offsets)):
         raised = scores + offsets
-        empty = np.flatnonzero(np.bincount(raised.argmax(axis=1), minlength=len(offsets)) == 0)
+        won = np.bincount(raised.argmax(axis=1), minlength=len(offsets))
+        empty = np.flatnonzero((won == 0) & (np.bincount(labels) > 0))
         if not len(empty):
             break
         own = raised[labels == empty[0]]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fpig.compute import kernel
-from fpig.graph.tally import LANES, add_scores, count_shares
+from fpig.graph.tally import LANES, add_scores, count_shares, lane_width, load, spread
+from fpig.lanes import exp, lane_sum, store
 from fpig.table.binning import Binning
 
 _KERNEL_WIDTH = 1.5
@@ -20,19 +21,12 @@ def similar_rows(
 
     Similarity is the sum, over a path's nodes, of the product of its two columns' kernels.
     """
-    places = binning.places
-    kernels = np.exp(
-        np.square(places[:, :, None] - places[:, None, :]) * np.float32(-0.5 / _KERNEL_WIDTH**2)
+    places, slots = binning.places, binning.slots
+    kernels = np.empty((len(places), slots, slots), dtype=np.float32)
+    _fill_kernels(
+        places, binning.shares.astype(np.float32), binning.sizes, binning.ordered, emphasis, kernels
     )
-    kernels[~binning.ordered] = _UNEQUAL_LEVELS + (1 - _UNEQUAL_LEVELS) * np.eye(binning.slots)
-    # A missing value is as similar as the column's values are on average.
-    shares = binning.shares.astype(np.float32)
-    kernels[:, -1, :] = (shares[:, None, :] @ kernels)[:, 0]
-    kernels[:, :, -1] = (kernels @ shares[:, :, None])[:, :, 0]
-    kernels -= 1
-    kernels *= emphasis[:, None, None].astype(np.float32)
-    kernels += 1
-    return _most_similar(bins, kernels, count)
+    return _most_similar(bins, kernels, binning.sizes, count)
 
 
 def spectral_points(neighbours: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -43,30 +37,81 @@ def spectral_points(neighbours: np.ndarray, size: int, rng: np.random.Generator)
     """
     n_rows = neighbours.shape[1]
     degrees = np.bincount(neighbours.ravel(), minlength=n_rows)
-    damping = (1 / (degrees + degrees.mean() / 2) / len(neighbours)).astype(np.float32)[:, None]
-
-    def spread(block: np.ndarray) -> np.ndarray:
-        result = np.zeros_like(block)
-        add_scores(result, neighbours, count_shares(neighbours, block, n_rows) * damping)
-        return result
-
-    block = rng.standard_normal((n_rows, -(-(size + 3) // LANES) * LANES), dtype=np.float32)
+    damping = (1 / (degrees + degrees.mean() / 2) / len(neighbours)).astype(np.float32)
+    block = rng.standard_normal((n_rows, lane_width(size + 3)), dtype=np.float32)
     unwanted = 0.25
     for _ in range(_FILTER_ROUNDS):
-        scale = np.float32(4 / unwanted)
-        previous, block = block, spread(block) * (scale / 2) - block
-        for _ in range(_FILTER_DEGREE - 1):
-            previous, block = block, spread(block) * scale - 2 * block - previous
-        basis = np.linalg.qr(block)[0]
-        block[:] = 0
-        block[:, : basis.shape[1]] = basis
-        values, rotation = np.linalg.eigh(block.T @ spread(block))
+        block = _orthonormal(_filtered(block, neighbours, damping, unwanted))
+        values, rotation = np.linalg.eigh(block.T @ _diffused(block, neighbours, damping))
         block, unwanted = block @ rotation, max(float(values[0]), 0.2)
     return np.ascontiguousarray(block.T[: -size - 1 : -1])
 
 
+def _orthonormal(block: np.ndarray) -> np.ndarray:
+    """Return orthonormal columns of the same span; zero ones where the block lacks rank."""
+    wide = block.astype(np.float64)
+    sizes, axes = np.linalg.eigh(wide.T @ wide)
+    scales = np.where(sizes > 1e-13 * sizes[-1], np.maximum(sizes, 1e-300) ** -0.5, 0)
+    return (wide @ (axes * scales)).astype(np.float32)
+
+
+@kernel
+def _diffused(block: np.ndarray, neighbours: np.ndarray, damping: np.ndarray) -> np.ndarray:
+    """Pass each row's values to its neighbours, and back."""
+    passed, result = np.zeros(block.shape, np.float32), np.zeros(block.shape, np.float32)
+    count_shares(passed, neighbours, block)
+    for row in range(len(block)):
+        for at in range(row * block.shape[1], (row + 1) * block.shape[1], LANES):
+            store(passed, at, load(passed, at) * damping[row])
+    add_scores(result, neighbours, passed)
+    return result
+
+
+@kernel
+def _filtered(
+    block: np.ndarray, neighbours: np.ndarray, damping: np.ndarray, unwanted: float
+) -> np.ndarray:
+    """Apply the Chebyshev polynomial that is small for eigenvalues from 0 to `unwanted`."""
+    previous = block
+    for degree in range(_FILTER_DEGREE):
+        following = _diffused(block, neighbours, damping)
+        for at in range(0, block.size, LANES):
+            step = load(following, at) * (2 / unwanted) - load(block, at)
+            store(following, at, 2 * step - load(previous, at) if degree else step)
+        previous, block = block, following
+    return block
+
+
+@kernel
+def _fill_kernels(
+    places: np.ndarray,
+    shares: np.ndarray,
+    sizes: np.ndarray,
+    ordered: np.ndarray,
+    emphasis: np.ndarray,
+    kernels: np.ndarray,
+) -> None:
+    """A missing value, in the last slot, is as similar as the column's values are on average."""
+    slots = places.shape[1]
+    for column in range(len(places)):
+        table, overall = kernels[column], 0.0
+        for slot in range(sizes[column]):
+            for other in range(0, slots, LANES):
+                gaps = (load(places, column * slots + other) - places[column, slot]) / _KERNEL_WIDTH
+                alike = exp(gaps * gaps * -0.5) if ordered[column] else spread(_UNEQUAL_LEVELS)
+                store(table, slot * slots + other, 1 - (1 - alike) * emphasis[column])
+            table[slot, slot], mean = 1, spread(0)
+            for other in range(0, slots, LANES):
+                mean += load(table, slot * slots + other) * load(shares, column * slots + other)
+            table[slot, -1] = table[-1, slot] = lane_sum(mean)
+            overall += shares[column, slot] * lane_sum(mean)
+        table[-1, -1] = overall
+
+
 @kernel(fastmath={"contract"})
-def _most_similar(bins: np.ndarray, kernels: np.ndarray, count: int) -> np.ndarray:
+def _most_similar(
+    bins: np.ndarray, kernels: np.ndarray, sizes: np.ndarray, count: int
+) -> np.ndarray:
     n_columns, n_rows = bins.shape
     neighbours = np.zeros((count, n_rows), np.int32)
     best = np.full((n_rows, count), -np.inf, np.float32)
@@ -77,7 +122,7 @@ def _most_similar(bins: np.ndarray, kernels: np.ndarray, count: int) -> np.ndarr
         sums[:] = 0
         for column in range(n_columns):
             table, before = tables[column % 2], max(column - 1, 0)
-            for slot in range(len(table)):
+            for slot in range(-1, sizes[column]):
                 for other in range(width):
                     table[slot, other] = kernels[column, slot, bins[column, start + other]]
             # Similarity is symmetric, so each block meets only the rows from its own on.

@@ -5,23 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
-from fpig.models.fitting.kmeans import centres_of, kmeans
+from fpig.models.fitting.kmeans import kmeans
+from fpig.models.fitting.merits import agreement, separation
 from fpig.models.fitting.neighbours import similar_rows, spectral_points
 from fpig.models.fitting.relabel import relabel
 from fpig.models.fitting.space import Space
 from fpig.models.fitting.ward import WardTree
-from fpig.models.scoring.softmax import hard_shares, reassign
+from fpig.models.scoring.softmax import best_labels, hard_shares, log_totals
 
 _NEIGHBOURS = 10
 _ROUNDS = 10
+_MARKOV_CHAIN = (1.0, 1.0, 0.0)
 _MODELS = ("graph", "gaussian")
 
 
 @dataclass(frozen=True)
 class Partition:
-    """Each row's label, and the name of the `Space` model under which it is stable."""
+    """Each row's label and shares, and the name of the `Space` model that gave them, if any."""
 
     labels: np.ndarray
+    shares: np.ndarray
     model: str
 
 
@@ -36,10 +39,11 @@ class Search:
         """Return the candidate that does best on the three `merits` together."""
         starts = self.starts(k)
         found = [self.refine(labels, model) for labels in starts for model in _MODELS]
-        whole = [one for one in found if len(np.unique(one.labels)) == k]
+        whole = [one for one in found if np.count_nonzero(np.bincount(one.labels)) == k]
         distinct = {
             _pattern(one.labels): one
-            for one in whole or [Partition(labels, "") for labels in starts]
+            for one in whole
+            or [Partition(labels, hard_shares(labels, self._weights, k), "") for labels in starts]
         }
         candidates = list(distinct.values())
         if len(candidates) == 1:
@@ -71,47 +75,18 @@ class Search:
 
     def refine(self, labels: np.ndarray, model: str, rounds: int = _ROUNDS) -> Partition:
         shares = hard_shares(labels, self._weights, labels.max() + 1)
-        shares = relabel(getattr(self.space, model), shares, self._weights, rounds)
-        return Partition(shares.argmax(axis=1), model)
+        relabel(getattr(self.space, model), shares, self._weights, rounds)
+        return Partition(best_labels(shares), shares, model)
 
     def merits(self, labels: np.ndarray) -> tuple[float, float, float]:
-        """Judge a partition by its likelihood, its neighbours' agreement and its silhouette."""
-        return self.likelihood(labels), self.agreement(labels), self.separation(labels)
-
-    def likelihood(self, labels: np.ndarray) -> float:
-        """Return the rows' mean log likelihood when each cluster is a Markov chain of columns."""
-        shares = hard_shares(labels, self._weights, labels.max() + 1)
-        return reassign(self.space.graph_model((1.0, 1.0)).scores(shares), self._weights, shares)[1]
-
-    def agreement(self, labels: np.ndarray) -> float:
-        """Return how often similar rows share a label: 0 by chance, and at most 1."""
-        total = self._weights.sum()
-        agreeing = (labels[self.neighbours] == labels).mean(axis=0) @ self._weights / total
-        by_chance = np.square(np.bincount(labels, self._weights) / total).sum()
-        return float((agreeing - by_chance) / (1 - by_chance + 1e-9))
-
-    def separation(self, labels: np.ndarray) -> float:
-        """Return the silhouette on axes along which the clusters' shared shape is round."""
-        points, weights = self.space.points, self._weights
-        offsets = points - centres_of(points, weights, labels)[labels].T
-        shape = (offsets * (weights / weights.sum()).astype(np.float32)) @ offsets.T
-        rounding = np.linalg.inv(np.linalg.cholesky(shape + self.space.grain))
-        return self.silhouette(labels, rounding.astype(np.float32) @ points)
-
-    def silhouette(self, labels: np.ndarray, points: np.ndarray) -> float:
-        """Return the mean silhouette, with root-mean-square distances to each cluster's rows."""
-        weights, own = self._weights, (np.arange(len(labels)), labels)
-        centres, sizes = centres_of(points, weights, labels), np.bincount(labels, weights)
-        squares = np.square(points).sum(axis=0)[:, None] - 2 * points.T @ centres.T
-        squares = np.maximum(squares + np.square(centres).sum(axis=1), 0)
-        scatter = np.bincount(labels, weights * squares[own]) / np.maximum(sizes, 1e-300)
-        distances = np.sqrt(squares + np.where(sizes > 0, scatter, 1e30))
-        within = distances[own]
-        distances[own] = 1e15
-        between = distances.min(axis=1)
-        widths = (between - within) / np.maximum(np.maximum(between, within), 1e-9)
-        # A row alone in its cluster is no sign of a good one.
-        return float(widths @ (weights * (sizes[labels] > 1)) / weights.sum())
+        """Judge a partition by its likelihood, its neighbours' agreement and its separation."""
+        space, weights = self.space, self._weights
+        chains = space.graph.scores(hard_shares(labels, weights, labels.max() + 1), _MARKOV_CHAIN)
+        return (
+            log_totals(chains) @ weights / weights.sum(),
+            agreement(self.neighbours, weights, labels),
+            separation(space.points, weights, labels, space.grain),
+        )
 
     @cached_property
     def neighbours(self) -> np.ndarray:

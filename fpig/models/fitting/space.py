@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from fpig.models.features import principal_axes, straight_features
+from fpig.models.fitting.gaussian import GaussianModel
 from fpig.models.fitting.kmeans import nearest_centres
-from fpig.models.fitting.relabel import ClusterModel, GaussianModel, GraphModel
-from fpig.models.scoring.paths import Paths, Tokens
-from fpig.models.scoring.terms import TermMaker
+from fpig.models.fitting.relabel import GraphModel
+from fpig.models.scoring.paths import Paths
 from fpig.models.training import Rows, thin
 
 _AXES = 20
@@ -19,7 +19,6 @@ _LEAST_GRAIN = 0.01
 _GRAIN_OF_TIES = 0.4
 _LANDMARKS = 48
 _POORLY_COVERED_SHARE = 0.08
-_GRAPH_STRENGTHS = (1.0, 0.5, 1 / 3)
 
 
 @dataclass(frozen=True)
@@ -65,27 +64,12 @@ class Space:
         return self.points / np.sqrt(self.variances + 1, dtype=np.float32)[:, None]
 
     @cached_property
-    def gaussian(self) -> ClusterModel:
+    def gaussian(self) -> GaussianModel:
         return GaussianModel(self.points, self.grain)
 
     @cached_property
-    def graph(self) -> ClusterModel:
-        return self.graph_model(_GRAPH_STRENGTHS)
-
-    @cached_property
-    def bins(self) -> ClusterModel:
-        return self.graph_model((1.0,))
-
-    def graph_model(self, strengths: tuple[float, ...]) -> ClusterModel:
-        return GraphModel(self.paths, self._maker, self._tokens, strengths)
-
-    @cached_property
-    def _maker(self) -> TermMaker:
-        return TermMaker(self.paths.binning, self.emphasis)
-
-    @cached_property
-    def _tokens(self) -> Tokens:
-        return self.paths.tokens(self.rows.bins)
+    def graph(self) -> GraphModel:
+        return GraphModel(self.paths, self.emphasis, self.rows.bins)
 
 
 def summarise(

@@ -1,10 +1,11 @@
 """Linear discriminants, which see how all columns vary together and still fit in a table."""
 
+from functools import cached_property, reduce
+from operator import add
+
 import numpy as np
-import scipy.linalg
 
 from fpig.models.features import Features, principal_axes
-from fpig.models.scoring.softmax import hard_shares
 from fpig.models.training import Rows
 
 _MOST_FEATURES = 1024
@@ -23,8 +24,7 @@ class Discriminant:
         self,
         features: Features,
         rows: Rows,
-        labels: np.ndarray,
-        n_labels: int,
+        shares: np.ndarray,
         folds: list[np.ndarray],
     ) -> None:
         self._features, self._n_columns = features, len(rows.bins)
@@ -34,7 +34,6 @@ class Discriminant:
             self._axes = principal_axes(points, rows.weights, _REDUCED_FEATURES)[0]
             points = self._axes.T @ points
         self._points = points
-        shares = hard_shares(labels, rows.weights, n_labels)
         self._moments = []
         for fold in folds:
             part = points.take(fold, axis=1) if len(folds) > 1 else points
@@ -44,39 +43,44 @@ class Discriminant:
 
     def scores(self, rows: np.ndarray, without: int | None) -> np.ndarray:
         """Return some rows' (n_rows, n_labels) log densities, fitted without one fold."""
-        factor, means = self._whitened_means(without)
-        slopes = scipy.linalg.solve_triangular(
-            factor, means, lower=True, trans="T", check_finite=False
-        )
-        return self._points[:, rows].T @ slopes.astype(np.float32) - (means**2).sum(axis=0) / 2
+        means, slopes = self._whole if without is None else self._solve(without)
+        return self._points.take(rows, axis=1).T @ slopes - (means * slopes).sum(axis=0) / 2
 
     def embedding(self) -> np.ndarray:
         """Return each bin's share of a row's coordinates along the directions that part labels."""
-        factor, means = self._whitened_means(None)
-        basis = np.linalg.qr(means)[0]
-        directions = scipy.linalg.solve_triangular(
-            factor, basis, lower=True, trans="T", check_finite=False
-        )
+        means, slopes = self._whole
+        spreads, axes = np.linalg.eigh((means.T @ slopes).astype(np.float64))
+        kept = spreads > 1e-6 * max(spreads[-1], 1e-6)
+        directions = slopes @ (axes[:, kept] / np.sqrt(spreads[kept]))
         if self._axes is not None:
             directions = self._axes @ directions
         return self._features.by_token(directions, self._n_columns)
 
-    def _whitened_means(self, without: int | None) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def _whole(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._solve(None)
+
+    def _solve(self, without: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels' means, and those divided by the shared covariance."""
         used = [moments for fold, moments in enumerate(self._moments) if fold != without]
-        products, sums, sizes = (sum(parts) for parts in zip(*used, strict=True))
+        products, sums, sizes = (reduce(add, parts) for parts in zip(*used, strict=True))
         total, means = max(sizes.sum(), 1e-9), sums / np.maximum(sizes, 1e-9)
         covariance = (products - means @ sums.T) / total
-        ridge = (
-            _RIDGE_PER_FEATURE * len(means) / total * max(np.trace(covariance) / len(means), 0.05)
-        )
-        covariance[np.diag_indices(len(means))] += _LEAST_RIDGE + ridge
-        factor = scipy.linalg.cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
-        return factor, scipy.linalg.solve_triangular(factor, means, lower=True, check_finite=False)
+        ridge = _RIDGE_PER_FEATURE * max(np.trace(covariance), 0.05 * len(means)) / total
+        covariance.flat[:: len(means) + 1] += _LEAST_RIDGE + ridge
+        return means.astype(np.float32), np.linalg.solve(covariance, means).astype(np.float32)
 
 
 def discriminant_terms(
-    embedding: np.ndarray, bin_counts: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each bin's term and each label's constant, for the means that the counts give."""
-    means = (embedding.T @ bin_counts / np.maximum(sizes, 1e-9)).astype(np.float32)
-    return embedding @ means, -(means**2).sum(axis=0) / 2
+    embedding: np.ndarray, bin_counts: np.ndarray, sizes: np.ndarray, n_columns: int
+) -> np.ndarray:
+    """Return each bin's term for each label, for the means that the counts give.
+
+    A label's constant is shared out among the columns, so that each term reads on its own.
+    """
+    by_column = embedding.reshape(n_columns, len(embedding) // n_columns, embedding.shape[1])
+    portions = (bin_counts / np.maximum(sizes, 1e-9)).astype(np.float32)
+    parts = by_column.mT @ portions.reshape(n_columns, -1, len(sizes))
+    means = parts.sum(axis=0)
+    terms = by_column @ means - (parts * means).sum(axis=1, keepdims=True) / 2
+    return terms.reshape(bin_counts.shape)

@@ -1,10 +1,8 @@
 """A row as a path: the tokens of its bins, its nodes and its edges."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from fpig.graph.tally import add_scores, count_shares, count_tokens, in_lanes
+from fpig.graph.tally import add_scores, count_shares, count_tokens
 from fpig.pairs.tokens import Tokeniser, chain_windows
 from fpig.table.binning import COARSE_SLOTS, Binning
 from fpig.table.bins import regroup
@@ -12,8 +10,6 @@ from fpig.table.bins import regroup
 BINS, NODES, EDGES = KINDS = range(3)
 _TILE_ROWS = 4096
 
-Tokens = list[np.ndarray]
-"""An (n_windows, n_rows) array for each kind of token."""
 Tables = list[np.ndarray]
 """An (n_tokens, n_labels) array for each kind of token."""
 
@@ -31,40 +27,40 @@ class Paths:
             for kind, slots in enumerate((binning.slots, binning.medium_slots, COARSE_SLOTS))
         ]
 
-    def tokens(self, bins: np.ndarray) -> Tokens:
-        return [self.tokens_of(kind, bins) for kind in KINDS]
-
-    def tokens_of(self, kind: int, bins: np.ndarray) -> np.ndarray:
+    def tokens(self, kind: int, bins: np.ndarray) -> np.ndarray:
+        """Return the (n_windows, n_rows) tokens of one kind."""
         if kind != BINS:
             bins = regroup(bins, self.binning.medium if kind == NODES else self.binning.coarse)
         return self.tokenisers[kind].tokens(bins)
-
-    def tiles(self, n_rows: int) -> list[slice]:
-        """Cut rows into runs whose tokens and scores stay in the processor's cache."""
-        return [slice(start, start + _TILE_ROWS) for start in range(0, n_rows, _TILE_ROWS)]
 
     def count(
         self, bins: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_labels: int
     ) -> Tables:
         """Return the weight of each label on each token."""
         counts = [np.zeros((tokeniser.n_tokens, n_labels)) for tokeniser in self.tokenisers]
-        for tile in self.tiles(len(labels)):
-            for table, held in zip(counts, self.tokens(bins[:, tile]), strict=True):
-                count_tokens(table, held, labels[tile], weights[tile])
+        for tile in tiles(len(labels)):
+            for kind, table in enumerate(counts):
+                count_tokens(table, self.tokens(kind, bins[:, tile]), labels[tile], weights[tile])
         return counts
 
-    def count_shares(self, tokens: Tokens, shares: np.ndarray) -> Tables:
-        """The same for rows that are split among labels, for as many kinds as `tokens` holds."""
-        return [
-            count_shares(held, shares, tokeniser.n_tokens)
-            for held, tokeniser in zip(tokens, self.tokenisers, strict=False)
-        ]
+    def count_shares(self, bins: np.ndarray, shares: np.ndarray) -> Tables:
+        """The same, in lanes, for rows whose weight is split among the labels."""
+        counts = [np.zeros((one.n_tokens, shares.shape[1]), np.float32) for one in self.tokenisers]
+        for tile in tiles(len(shares)):
+            for kind, table in enumerate(counts):
+                count_shares(table, self.tokens(kind, bins[:, tile]), shares[tile])
+        return counts
+
+    def scores(
+        self, bins: np.ndarray, tables: dict[int, np.ndarray], start: np.ndarray
+    ) -> np.ndarray:
+        """Return `start` plus each row's entries in the tables of some kinds, all in lanes."""
+        scores = start[None].repeat(bins.shape[1], axis=0)
+        for kind, table in tables.items():
+            add_scores(scores, self.tokens(kind, bins), table)
+        return scores
 
 
-def sum_terms(tokens: Sequence[np.ndarray], tables: Sequence[np.ndarray]) -> np.ndarray:
-    """Return each row's (n_rows, n_labels) sum of its tokens' entries in the tables."""
-    lanes = [in_lanes(table) for table in tables]
-    scores = np.zeros((tokens[0].shape[1], lanes[0].shape[1]), dtype=np.float32)
-    for held, table in zip(tokens, lanes, strict=True):
-        add_scores(scores, held, table)
-    return scores[:, : tables[0].shape[1]]
+def tiles(n_rows: int) -> list[slice]:
+    """Cut rows into runs whose tokens and scores stay in the processor's cache."""
+    return [slice(start, start + _TILE_ROWS) for start in range(0, n_rows, _TILE_ROWS)]

@@ -1,43 +1,75 @@
-"""Scores as probabilities."""
+"""Scores in lanes as labels, or as shares of each row's weight."""
 
 import numpy as np
 
 from fpig.compute import kernel
-
-_NEGLIGIBLE = -16.0
-
-
-def reassign(scores: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
-    """Split each row's weight among the labels, into `shares`, by the softmax of its scores.
-
-    Return the share of the weight that moved, and the mean log of the summed exponentials.
-    """
-    return _reassign(np.ascontiguousarray(scores, dtype=np.float32), weights, shares)
+from fpig.graph.tally import LANES, load, spread
+from fpig.lanes import at_most, exp, lane_max, lane_sum, larger, lowest_bit, magnitude, store
 
 
+@kernel
 def hard_shares(labels: np.ndarray, weights: np.ndarray, n_labels: int) -> np.ndarray:
-    """Return (n_rows, n_labels) shares that give each row's whole weight to its label."""
-    shares = np.zeros((len(labels), n_labels), dtype=np.float32)
-    shares[np.arange(len(labels)), labels] = weights
+    """Return shares, in lanes, that give each row's whole weight to its label."""
+    shares = np.zeros((len(labels), -(-n_labels // LANES) * LANES), np.float32)
+    for row in range(len(labels)):
+        shares[row, labels[row]] = weights[row]
     return shares
 
 
 @kernel
-def _reassign(scores: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> tuple[float, float]:
-    odds = np.empty(scores.shape[1], np.float32)
-    moved, likelihood, all_weight = 0.0, 0.0, 0.0
+def best_score(scores: np.ndarray, row: int) -> float:
+    width = scores.shape[1]
+    best = load(scores, row * width)
+    for lane in range(LANES, width, LANES):
+        best = larger(best, load(scores, row * width + lane))
+    return lane_max(best)
+
+
+@kernel
+def best_labels(scores: np.ndarray) -> np.ndarray:
+    """Return each row's first greatest label, without a branch that depends on the scores."""
+    labels, width = np.empty(len(scores), np.int32), scores.shape[1]
     for row in range(len(scores)):
-        best, total = scores[row, 0], np.float32(0)
-        for label in range(len(odds)):
-            best = max(best, scores[row, label])
-        for label in range(len(odds)):
-            behind = scores[row, label] - best
-            odds[label] = np.exp(behind) if behind > _NEGLIGIBLE else 0.0
-            total += odds[label]
-        scale = np.float32(weights[row]) / total
-        for label in range(len(odds)):
-            moved += abs(odds[label] * scale - shares[row, label])
-            shares[row, label] = odds[label] * scale
-        likelihood += weights[row] * (best + np.log(total))
-        all_weight += weights[row]
-    return moved / all_weight / 2, likelihood / all_weight
+        best, label = spread(best_score(scores, row)), 0
+        for lane in range(width - LANES, -1, -LANES):
+            equal = at_most(best, load(scores, row * width + lane))
+            label = lane + lowest_bit(equal) if equal else label
+        labels[row] = label
+    return labels
+
+
+@kernel
+def exponentiate(scores: np.ndarray, row: int) -> tuple[float, float]:
+    """Replace a row's scores by their odds against the best. Return that best, and their sum."""
+    best, total, width = best_score(scores, row), spread(0), scores.shape[1]
+    for at in range(row * width, (row + 1) * width, LANES):
+        odds = exp(load(scores, at) - best)
+        store(scores, at, odds)
+        total += odds
+    return best, lane_sum(total)
+
+
+@kernel
+def reassign(scores: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> float:
+    """Split each row's weight into `shares` by the softmax of its scores, which are used up.
+
+    Return the part of all weight that moved.
+    """
+    moved, width = spread(0), scores.shape[1]
+    for row in range(len(scores)):
+        scale = weights[row] / exponentiate(scores, row)[1]
+        for at in range(row * width, (row + 1) * width, LANES):
+            share = load(scores, at) * scale
+            moved += magnitude(share - load(shares, at))
+            store(shares, at, share)
+    return lane_sum(moved) / weights.sum() / 2
+
+
+@kernel
+def log_totals(scores: np.ndarray) -> np.ndarray:
+    """Return the log of each row's summed exponentials. The scores are used up."""
+    totals = np.empty(len(scores))
+    for row in range(len(scores)):
+        best, total = exponentiate(scores, row)
+        totals[row] = best + np.log(total)
+    return totals

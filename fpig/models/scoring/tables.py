@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from fpig.compute import kernel
-from fpig.graph.tally import add_scores, in_lanes
+from fpig.graph.tally import in_lanes
 from fpig.models.scoring.blend import Blend
 from fpig.models.scoring.discriminant import discriminant_terms
-from fpig.models.scoring.paths import BINS, EDGES, NODES, Paths, Tables
+from fpig.models.scoring.paths import BINS, EDGES, NODES, Paths, Tables, tiles
 from fpig.models.scoring.scorer import Block, columns_to_pairs
+from fpig.models.scoring.softmax import best_labels
 from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
 from fpig.table.binning import Binning
 
@@ -30,12 +30,11 @@ class TableScorer:
     @classmethod
     def from_counts(cls, binning: Binning, blend: Blend, counts: Tables) -> "TableScorer":
         sizes = label_sizes(counts[BINS], binning)
-        terms = TermMaker(binning, blend.emphasis).terms(counts)
-        tables = [table * np.float32(s) for table, s in zip(terms, blend.strengths, strict=True)]
-        linear, constants = discriminant_terms(blend.embedding, counts[BINS], sizes)
-        tables[BINS] += linear
+        terms = TermMaker(binning, blend.emphasis).terms(counts, blend.strengths.tolist())
+        tables = [table[:, : len(sizes)] for table in terms]
+        tables[BINS] += discriminant_terms(blend.embedding, counts[BINS], sizes, len(binning.names))
         tables[NODES:] = [table if table.any() else table[:0] for table in tables[NODES:]]
-        constants = constants + log_priors(sizes) + blend.offsets
+        constants = log_priors(sizes) + blend.offsets
         return cls(binning, blend, tables, constants.astype(np.float32))
 
     def take(self, labels: np.ndarray) -> "TableScorer":
@@ -53,21 +52,21 @@ class TableScorer:
 
     def bin_scores(self, bins: np.ndarray) -> np.ndarray:
         """Return the scores of rows that are binned already."""
-        tiles = [self._tile_scores(bins[:, tile]) for tile in self._paths.tiles(bins.shape[1])]
-        return np.concatenate(tiles)[:, : len(self.constants)]
+        scores = [self._paths.scores(bins[:, tile], *self._lanes) for tile in tiles(bins.shape[1])]
+        return np.concatenate(scores)[:, : len(self.constants)]
 
     def labels(self, block: Block) -> np.ndarray:
         return self.bin_labels(block.bins)
 
     def bin_labels(self, bins: np.ndarray) -> np.ndarray:
         labels = np.empty(bins.shape[1], dtype=np.int32)
-        for tile in self._paths.tiles(len(labels)):
-            _best_labels(self._tile_scores(bins[:, tile]), len(self.constants), labels[tile])
+        for tile in tiles(len(labels)):
+            labels[tile] = best_labels(self._paths.scores(bins[:, tile], *self._lanes))
         return labels
 
     def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
         def entries(kind: int) -> np.ndarray:
-            tokens = self._paths.tokens_of(kind, block.bins)
+            tokens = self._paths.tokens(kind, block.bins)
             return self.tables[kind][tokens, labels].T.astype(np.float64)
 
         pairs = columns_to_pairs(entries(BINS))
@@ -79,32 +78,11 @@ class TableScorer:
             pairs[:, 1:] += halves
         return np.column_stack([pairs, self.constants[labels]])
 
-    def _tile_scores(self, bins: np.ndarray) -> np.ndarray:
-        constants, tables = self._lanes
-        scores = constants.repeat(bins.shape[1], axis=0)
-        for kind, table in tables.items():
-            add_scores(scores, self._paths.tokens_of(kind, bins), table)
-        return scores
-
     @cached_property
     def _paths(self) -> Paths:
         return Paths(self.binning)
 
     @cached_property
-    def _lanes(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    def _lanes(self) -> tuple[dict[int, np.ndarray], np.ndarray]:
         used = {kind: in_lanes(table) for kind, table in enumerate(self.tables) if len(table)}
-        return in_lanes(self.constants[None]), used
-
-
-@kernel
-def _best_labels(scores: np.ndarray, n_labels: int, labels: np.ndarray) -> None:
-    for row in range(len(labels)):
-        best = scores[row, 0]
-        for label in range(1, n_labels):
-            best = max(best, scores[row, label])
-        # Counting instead of branching: which label wins is what a processor cannot guess.
-        before, ahead = 0, 1
-        for label in range(n_labels - 1):
-            ahead &= scores[row, label] < best
-            before += ahead
-        labels[row] = before
+        return used, in_lanes(self.constants, -np.inf)

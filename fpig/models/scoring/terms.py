@@ -2,23 +2,28 @@
 
 A bin says the log of the label's density there. A node says its two bins' pointwise mutual
 information under the label. An edge says the log of its count over what its two nodes predict.
-A missing value says nothing.
+A missing value says nothing. Counts and terms are in lanes.
 """
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from fpig.compute import kernel
+from fpig.graph.tally import LANES, in_lanes, load, spread
+from fpig.lanes import exp, lane_sum, larger, log, root, store
 from fpig.models.scoring.paths import BINS, EDGES, NODES, Tables
 from fpig.table.binning import COARSE_SLOTS, Binning
 
 _BANDWIDTH = 1.2
-_NODE_BANDWIDTH = 1.0
-_NODE_MIX = 0.0
 _LEAST_BANDWIDTH = 0.08
 _SHRINK_ROWS = 5.0
 _EDGE_PSEUDO_ROWS = 5.0
 _WIDEST_BIN = 0.5
 _RARE = 1e-3
+_NO_BLUR = 1e9
+NEVER = -1e6
 
 
 class TermMaker:
@@ -33,39 +38,36 @@ class TermMaker:
             binning.places, binning.shares, binning.medium, self._medium_places, self._medium_sizes
         )
 
-    def terms(self, counts: Tables) -> Tables:
-        """Return a table of terms for each table of counts: bins, then any nodes and edges."""
-        binning, weights = self._binning, self._emphasis
-        counts = [np.ascontiguousarray(table, dtype=np.float32) for table in counts]
+    def terms(self, counts: Tables, strengths: Sequence[float] = (1.0, 1.0, 1.0)) -> Tables:
+        """Return a table of terms in lanes for each table of counts: bins, nodes, edges."""
+        counts = [in_lanes(table) for table in counts]
         terms = [np.zeros_like(table) for table in counts]
-        n_labels = counts[BINS].shape[1]
+        self.fill(counts, terms, strengths)
+        return terms
 
-        def shaped(kind: int, slots: int) -> tuple[np.ndarray, np.ndarray]:
-            shape = (-1, *[slots] * (kind + 1), n_labels)
-            return counts[kind].reshape(shape), terms[kind].reshape(shape)
-
-        scales = _bandwidths(
-            shaped(BINS, binning.slots)[0],
+    def fill(self, counts: Tables, terms: Tables, strengths: Sequence[float]) -> None:
+        """Do the same into tables that are zero, or were filled before. Strength 0 skips a kind."""
+        binning, weights = self._binning, self._emphasis
+        sharpness = _bin_terms(
+            counts[BINS],
+            terms[BINS],
             binning.places,
             binning.sizes,
-            _BANDWIDTH,
-            _LEAST_BANDWIDTH,
+            binning.ordered,
+            weights * float(strengths[BINS]),
         )
-        scales[~binning.ordered] = 0
-        _bin_terms(*shaped(BINS, binning.slots), binning.places, binning.sizes, scales, weights)
-        if len(counts) > NODES:
+        if len(counts) > NODES and strengths[NODES]:
             places, sizes = self._medium_places, self._medium_sizes
             _node_terms(
-                *shaped(NODES, binning.medium_slots),
+                counts[NODES],
+                terms[NODES],
                 places,
                 sizes,
-                scales * _NODE_BANDWIDTH,
-                weights,
-                _NODE_MIX,
+                sharpness,
+                weights * float(strengths[NODES]),
             )
-        if len(counts) > EDGES:
-            _edge_terms(*shaped(EDGES, COARSE_SLOTS), weights)
-        return terms
+        if len(counts) > EDGES and strengths[EDGES]:
+            _edge_terms(counts[EDGES], terms[EDGES], weights * float(strengths[EDGES]))
 
 
 def label_sizes(bin_counts: np.ndarray, binning: Binning) -> np.ndarray:
@@ -73,9 +75,13 @@ def label_sizes(bin_counts: np.ndarray, binning: Binning) -> np.ndarray:
     return bin_counts[: binning.slots].sum(axis=0, dtype=np.float64)
 
 
+@kernel
 def log_priors(sizes: np.ndarray) -> np.ndarray:
     """Return the log of each label's share; a label without rows can never win."""
-    return np.where(sizes > 0, np.log(np.maximum(sizes / sizes.sum(), 1e-30)), -1e6)
+    priors, total = np.empty(len(sizes), np.float32), sizes.sum()
+    for label, size in enumerate(sizes):
+        priors[label] = np.log(size / total) if size > 1e-30 * total else NEVER
+    return priors
 
 
 @kernel
@@ -88,69 +94,57 @@ def _place_groups(
             group, share = groups[column, slot], shares[column, slot]
             if share > 0:
                 held[group] += share
-                means[column, group] += (
-                    (places[column, slot] - means[column, group]) * share / held[group]
-                )
+                pull = share / held[group]
+                means[column, group] += pull * (places[column, slot] - means[column, group])
                 sizes[column] = max(sizes[column], group + 1)
 
 
 @kernel
-def _bandwidths(
-    counts: np.ndarray,
-    places: np.ndarray,
-    sizes: np.ndarray,
-    _BANDWIDTH: float,
-    _LEAST_BANDWIDTH: float,
-) -> np.ndarray:
-    """Return a width for each column and label, from its deviation shrunk to the pooled one."""
-    n_labels = counts.shape[2]
-    scales = np.empty((len(counts), n_labels), np.float32)
-    rows, spread = np.empty(n_labels), np.empty(n_labels)
-    for column in range(len(counts)):
-        all_rows, all_spread = 1e-9, 0.0
-        for label in range(n_labels):
-            total, first, second = 1e-9, 0.0, 0.0
-            for slot in range(sizes[column]):
-                count, place = counts[column, slot, label], places[column, slot]
-                total, first, second = (
-                    total + count,
-                    first + count * place,
-                    second + count * place**2,
-                )
-            rows[label], spread[label] = total, max(second - first**2 / total, 0.0)
-            all_rows, all_spread = all_rows + total, all_spread + spread[label]
-        for label in range(n_labels):
-            shrunk = spread[label] + _SHRINK_ROWS * all_spread / all_rows
-            deviation = np.sqrt(shrunk / (rows[label] + _SHRINK_ROWS))
-            width = _BANDWIDTH * deviation * max(rows[label], 1.0) ** (-1 / 6)
-            scales[column, label] = max(width, _LEAST_BANDWIDTH)
-    return scales
+def _blur(values: np.ndarray, start: int, step: int, decays: np.ndarray, size: int) -> None:
+    """Replace each of `size` places by the sum of all, weighted by exp(-distance).
 
-
-@kernel(fastmath={"contract"})
-def _blur(values: np.ndarray, decays: np.ndarray, size: int) -> None:
-    """Replace each of the first `size` rows by the sum of all, weighted by exp(-distance).
-
-    This kernel is a product of steps between neighbours, so two sweeps apply it exactly.
+    That weight is a product of `decays` between neighbours, so two sweeps apply it exactly.
     """
+    carried = load(values, start)
     for slot in range(1, size):
-        for lane in range(values.shape[1]):
-            values[slot, lane] += decays[slot, lane] * values[slot - 1, lane]
+        # The tiny term keeps a fading tail from becoming subnormal, which is slow.
+        carried = load(values, start + slot * step) + 1e-20 + load(decays, slot * LANES) * carried
+        store(values, start + slot * step, carried)
     for slot in range(size - 2, -1, -1):
-        for lane in range(values.shape[1]):
-            decay = decays[slot + 1, lane]
-            values[slot, lane] += decay * (values[slot + 1, lane] - decay * values[slot, lane])
+        decay, own = load(decays, (slot + 1) * LANES), load(values, start + slot * step)
+        carried = own * (1 - decay * decay) + 1e-20 + decay * carried
+        store(values, start + slot * step, carried)
 
 
 @kernel
-def _fill_decays(
-    decays: np.ndarray, places: np.ndarray, size: int, scales: np.ndarray, per_width: float
-) -> None:
+def _fill_decays(decays: np.ndarray, places: np.ndarray, size: int, sharpness: Any) -> None:
     for slot in range(1, size):
-        gap = np.float32(per_width * (places[slot] - places[slot - 1]))
-        for label in range(len(scales)):
-            is_near = gap < 30 * scales[label] and scales[label] > 0
-            decays[slot, label] = np.exp(-gap / scales[label]) if is_near else 0.0
+        gap = max(places[slot] - places[slot - 1], 1e-6)
+        store(decays, slot * LANES, exp(sharpness * -gap))
+
+
+@kernel
+def _fill_sharpness(
+    counts: np.ndarray, places: np.ndarray, size: int, rows: np.ndarray, sharpness: np.ndarray
+) -> None:
+    """Set 1 / bandwidth for each label of a column, from its deviation shrunk to the pooled one."""
+    width, all_rows, all_scatter = counts.shape[1], 1e-9, 0.0
+    for lane in range(0, width, LANES):
+        total = first = second = spread(0)
+        for slot in range(size):
+            count = load(counts, slot * width + lane)
+            total += count
+            first += count * places[slot]
+            second += count * places[slot] ** 2
+        scatter = larger(second - first * first / (total + 1e-9), 0)
+        store(rows, lane, total)
+        store(sharpness, lane, scatter)
+        all_rows, all_scatter = all_rows + lane_sum(total), all_scatter + lane_sum(scatter)
+    for lane in range(0, width, LANES):
+        total, scatter = load(rows, lane), load(sharpness, lane)
+        deviation = root((scatter + _SHRINK_ROWS * all_scatter / all_rows) / (total + _SHRINK_ROWS))
+        bandwidth = _BANDWIDTH * deviation * exp(log(larger(total, 1)) * (-1 / 6))
+        store(sharpness, lane, 1 / larger(bandwidth, _LEAST_BANDWIDTH))
 
 
 @kernel
@@ -159,43 +153,57 @@ def _bin_terms(
     terms: np.ndarray,
     places: np.ndarray,
     sizes: np.ndarray,
-    scales: np.ndarray,
+    ordered: np.ndarray,
     weights: np.ndarray,
-) -> None:
-    slots, n_labels = counts.shape[1:]
-    decays, reach, mass = np.zeros((3, slots, n_labels), np.float32)
-    widths, rows = np.empty(slots, np.float32), np.empty(n_labels, np.float32)
-    for column in range(len(counts)):
-        size, at, is_ordered = sizes[column], places[column], scales[column, 0] > 0
-        _fill_decays(decays, at, size, scales[column], 2.0)
-        rows[:] = 0
+) -> np.ndarray:
+    """Fill the terms of bins, and return each column's and label's 1 / bandwidth."""
+    slots, width = places.shape[1], counts.shape[1]
+    sharpness = np.empty((len(places), width), np.float32)
+    decays, reach = np.empty(slots * LANES, np.float32), np.empty(slots * LANES, np.float32)
+    spans, pooled = np.empty(slots, np.float32), np.empty(slots, np.float32)
+    rows = np.empty(width, np.float32)
+    for column in range(len(places)):
+        size, at = sizes[column], places[column]
+        held, mass = counts[column * slots :], terms[column * slots :]
+        _fill_sharpness(held, at, size, rows, sharpness[column])
         for slot in range(size):
             span = (at[min(slot + 1, size - 1)] - at[max(slot - 1, 0)]) / 2
-            widths[slot] = min(max(span, 1e-3), _WIDEST_BIN) if is_ordered else 1.0
-            for label in range(n_labels):
-                reach[slot, label], mass[slot, label] = widths[slot], counts[column, slot, label]
-                rows[label] += mass[slot, label]
-        _blur(reach, decays, size)
-        # Two rounds of an exponential blur are close to a Gaussian one. Each keeps the total.
-        for first in (True, False):
+            spans[slot] = min(max(span, 1e-3), _WIDEST_BIN) if ordered[column] else 1.0
+            pooled[slot] = _RARE
+        total = 1.0
+        for lane in range(0, width, LANES):
+            if not ordered[column]:
+                store(sharpness, column * width + lane, spread(_NO_BLUR))
+            # Two rounds of an exponential blur are close to a Gaussian one. Each keeps the total.
+            _fill_decays(decays, at, size, 2 * load(sharpness, column * width + lane))
             for slot in range(size):
-                for label in range(n_labels):
-                    mass[slot, label] *= (1 if first else widths[slot]) / reach[slot, label]
-            _blur(mass, decays, size)
-        total, typical = rows.sum() + np.float32(1), 0.0
-        for slot in range(size):
-            pooled = (mass[slot].sum() + np.float32(_RARE)) / total
-            unseen = not is_ordered and pooled * total < 1.5 * _RARE
-            for label in range(n_labels):
-                density = (
-                    pooled
-                    if unseen
-                    else (mass[slot, label] + pooled) / (rows[label] + np.float32(1))
-                )
-                terms[column, slot, label] = weights[column] * np.log(density)
-                typical += counts[column, slot, label] * terms[column, slot, label]
+                store(reach, slot * LANES, spread(spans[slot]))
+            _blur(reach, 0, LANES, decays, size)
+            for slot in range(size):
+                here = slot * width + lane
+                store(mass, here, load(held, here) / load(reach, slot * LANES))
+            _blur(mass, lane, width, decays, size)
+            for slot in range(size):
+                here = slot * width + lane
+                store(mass, here, load(mass, here) * spans[slot] / load(reach, slot * LANES))
+            _blur(mass, lane, width, decays, size)
+            for slot in range(size):
+                pooled[slot] += lane_sum(load(mass, slot * width + lane))
+            total += lane_sum(load(rows, lane))
+        typical = spread(0)
+        for lane in range(0, width, LANES):
+            for slot in range(size):
+                here, density = slot * width + lane, spread(pooled[slot] / total)
+                # A level that no row has is as unlikely under one label as under another.
+                if ordered[column] or pooled[slot] > 1.5 * _RARE:
+                    density = (load(mass, here) + density) / (load(rows, lane) + 1)
+                term = weights[column] * log(density)
+                store(mass, here, term)
+                typical += load(held, here) * term
         # Equal for all labels, and such that gaps make a row no more usual.
-        terms[column, -1] = typical / total
+        for lane in range(0, width, LANES):
+            store(mass, (slots - 1) * width + lane, spread(lane_sum(typical) / total))
+    return sharpness
 
 
 @kernel
@@ -204,74 +212,85 @@ def _node_terms(
     terms: np.ndarray,
     places: np.ndarray,
     sizes: np.ndarray,
-    scales: np.ndarray,
+    sharpness: np.ndarray,
     weights: np.ndarray,
-    mix: float,
 ) -> None:
-    slots, n_labels = counts.shape[2:]
-    mass = np.zeros((slots, slots, n_labels), np.float32)
-    decays, reach, margins = np.zeros((3, 2, slots, n_labels), np.float32)
-    line, rows = np.zeros((slots, n_labels), np.float32), np.zeros(n_labels, np.float32)
-    for node in range(len(counts)):
-        height, width = sizes[node], sizes[node + 1]
-        for side in range(2):
-            _fill_decays(
-                decays[side], places[node + side], sizes[node + side], scales[node + side], 1.4
-            )
-            reach[side] = 1
-            _blur(reach[side], decays[side], sizes[node + side])
-        for first in range(height):
-            for second in range(width):
-                for label in range(n_labels):
-                    spread = reach[0, first, label] * reach[1, second, label]
-                    mass[first, second, label] = counts[node, first, second, label] / spread
-            _blur(mass[first], decays[1], width)
-        margins[:], rows[:] = 0, 0
-        for second in range(width):
+    slots, width = places.shape[1], counts.shape[1]
+    line, tiny = slots * width, 1 / slots
+    decays, portions = (
+        np.empty((2, slots * LANES), np.float32),
+        np.empty((2, slots * LANES), np.float32),
+    )
+    margins = np.empty((2, slots * LANES), np.float32)
+    for node in range(len(places) - 1):
+        height, breadth = sizes[node], sizes[node + 1]
+        weight = min(weights[node], weights[node + 1])
+        for lane in range(0, width, LANES):
+            start = node * slots * line + lane
+            for side in range(2):
+                size, portion = sizes[node + side], portions[side]
+                sharp = 1.4 * load(sharpness, (node + side) * width + lane)
+                _fill_decays(decays[side], places[node + side], size, sharp)
+                for slot in range(size):
+                    store(portion, slot * LANES, spread(1))
+                    store(margins[side], slot * LANES, spread(0))
+                _blur(portion, 0, LANES, decays[side], size)
+                for slot in range(size):
+                    store(portion, slot * LANES, 1 / load(portion, slot * LANES))
+            down, across, total = decays[0], decays[1], spread(1)
             for first in range(height):
-                for label in range(n_labels):
-                    line[first, label] = mass[first, second, label]
-            _blur(line, decays[0], height)
+                for second in range(breadth):
+                    here = start + first * line + second * width
+                    portion_of = load(portions, first * LANES) * load(
+                        portions, (slots + second) * LANES
+                    )
+                    store(terms, here, load(counts, here) * portion_of)
+                _blur(terms, start + first * line, width, across, breadth)
+            for second in range(breadth):
+                _blur(terms, start + second * width, line, down, height)
+                below = spread(0)
+                for first in range(height):
+                    mass = load(terms, start + first * line + second * width)
+                    store(margins, first * LANES, load(margins, first * LANES) + mass)
+                    below += mass
+                store(margins, (slots + second) * LANES, below)
+                total += below
             for first in range(height):
-                for label in range(n_labels):
-                    held = mass[first, second, label] = line[first, label]
-                    margins[0, first, label] += held
-                    margins[1, second, label] += held
-                    rows[label] += held
-        weight, tiny = min(weights[node], weights[node + 1]), np.float32(1 / slots)
-        for first in range(height):
-            for second in range(width):
-                for label in range(n_labels):
+                for second in range(breadth):
+                    here = start + first * line + second * width
+                    one, other = (
+                        load(margins, first * LANES),
+                        load(margins, (slots + second) * LANES),
+                    )
                     # Pseudo-rows keep a bin that the label lacks from saying anything.
-                    total, pseudo = rows[label] + np.float32(1), np.float32(1 + mix * rows[label])
-                    one, other = margins[0, first, label], margins[1, second, label]
-                    expected = (one + tiny) * (other + tiny) / total
-                    unseen = (one * tiny + other * tiny + tiny * tiny) / total
-                    ratio = (mass[first, second, label] + unseen) / expected
-                    ratio = (ratio * total + pseudo) / (total + pseudo)
-                    terms[node, first, second, label] = weight * np.log(ratio)
+                    joint = load(terms, here) * total + (one + other + tiny) * tiny
+                    expected = (one + tiny) * (other + tiny)
+                    ratio = (joint * total + expected) / (expected * (total + 1))
+                    store(terms, here, weight * log(ratio))
 
 
 @kernel
 def _edge_terms(counts: np.ndarray, terms: np.ndarray, weights: np.ndarray) -> None:
-    size, pseudo = counts.shape[1] - 1, np.float32(_EDGE_PSEUDO_ROWS)
-    before, after = np.zeros((2, size), np.float32)
-    for edge in range(len(counts)):
+    slots, size, width = COARSE_SLOTS, COARSE_SLOTS - 1, counts.shape[1]
+    before, after = np.empty(size * LANES, np.float32), np.empty(size * LANES, np.float32)
+    for edge in range(len(weights) - 2):
         weight = min(weights[edge], weights[edge + 1], weights[edge + 2])
-        for label in range(counts.shape[4]):
+        for lane in range(0, width, LANES):
             for middle in range(size):
-                before[:], after[:], total = 0, 0, np.float32(1e-9)
+                start, total = (edge * slots * slots + middle) * slots * width + lane, spread(1e-9)
+                for slot in range(size):
+                    starting = ending = spread(0)
+                    for other in range(size):
+                        starting += load(counts, start + (slot * slots * slots + other) * width)
+                        ending += load(counts, start + (other * slots * slots + slot) * width)
+                    store(before, slot * LANES, starting)
+                    store(after, slot * LANES, ending)
+                    total += starting
                 for first in range(size):
                     for last in range(size):
-                        count = counts[edge, first, middle, last, label]
-                        before[first] += count
-                        after[last] += count
-                        total += count
-                for first in range(size):
-                    for last in range(size):
-                        expected = before[first] * after[last] / total
-                        if expected > 1e-4:
-                            ratio = (counts[edge, first, middle, last, label] + pseudo) / (
-                                expected + pseudo
-                            )
-                            terms[edge, first, middle, last, label] = weight * np.log(ratio)
+                        here = start + (first * slots * slots + last) * width
+                        expected = load(before, first * LANES) * load(after, last * LANES) / total
+                        ratio = (load(counts, here) + _EDGE_PSEUDO_ROWS) / (
+                            expected + _EDGE_PSEUDO_ROWS
+                        )
+                        store(terms, here, weight * log(ratio))

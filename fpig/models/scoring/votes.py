@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpig.graph.runs import PAPER_METHOD, Runs
-from fpig.models.scoring.paths import sum_terms
+from fpig.graph.tally import add_scores, in_lanes
 from fpig.models.scoring.scorer import Block
 from fpig.table.binning import complete_numbers
 from fpig.table.column import Column
@@ -43,7 +43,10 @@ class VoteScorer:
 
     def scores(self, block: Block) -> np.ndarray:
         tokens, votes = self._ballots(block)
-        return sum_terms([tokens], [votes]) + self._tie_breaks()
+        table = in_lanes(votes)
+        scores = np.zeros((tokens.shape[1], table.shape[1]), dtype=np.float32)
+        add_scores(scores, tokens, table)
+        return scores[:, : len(self.sizes)] + self._tie_breaks()
 
     def labels(self, block: Block) -> np.ndarray:
         return self.scores(block).argmax(axis=1)
