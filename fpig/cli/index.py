@@ -266,7 +266,7 @@ def refit(index: IndexPath, k: Clusters = None) -> None:
 def _open(index: Path) -> "PairIndex":
     from fpig.pairs.index import PairIndex
 
-    return PairIndex.open(index)
+    return PairIndex.open(index, in_memory=False)
 
 
 def _table(

@@ -20,7 +20,7 @@ from fpig.pairs.ids import named
 from fpig.pairs.intake import identified, pieces
 from fpig.pairs.rows import join_rows
 from fpig.pairs.scales import Scales
-from fpig.pairs.segment import Segment, capacity
+from fpig.pairs.segment import Segment, capacity, narrowest
 from fpig.pairs.settling import with_settled_dates, without_strays
 from fpig.pairs.values import Values
 from fpig.store.file import Transaction
@@ -38,7 +38,7 @@ def stored_model(tx: Transaction) -> Any:
     """Return the index's model, with the counts of its present rows."""
     model = read_model(tx, _MODEL)
     parts = {part.name: tx.get_array(f"counts/{part.name}") for part in fields(GraphCounts)}
-    model.counts_ = GraphCounts(**parts)
+    model.counts_ = GraphCounts(**{name: part.astype(np.int64) for name, part in parts.items()})
     return model
 
 
@@ -75,8 +75,9 @@ class Editor:
     def save(self) -> None:
         self.catalogue.write(self.tx)
         if "_model" in vars(self):
+            counts = self._model.counts_
             for part in fields(GraphCounts):
-                self.tx.put_array(f"counts/{part.name}", getattr(self._model.counts_, part.name))
+                self.tx.put_array(f"counts/{part.name}", narrowest(getattr(counts, part.name)))
 
     def build(self, rows: Any, id_column: Any, progress: Progress) -> None:
         """Fill a new index. The input is read once; later passes read the stored rows."""

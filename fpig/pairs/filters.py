@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import FpigWarning, InputError
+from fpig.pairs.nearest import Scope
 from fpig.pairs.values import read_cells
-from fpig.pairs.view import Contents
+from fpig.pairs.view import Contents, Part
 from fpig.store.file import Transaction
 from fpig.table.schema import Column, Schema, find_column
 
@@ -56,13 +57,14 @@ class Filter:
         if self._clusters is not None and self._clusters.dtype.kind not in "iuf":
             raise InputError(f"`cluster` must be a number or a list of them, not {cluster!r}.")
 
-    def allowed(self, tx: Transaction, contents: Contents) -> np.ndarray:
+    def narrow(self, tx: Transaction, part: Part) -> Scope:
+        contents = part.contents
         allowed = np.ones(len(contents.ids), bool)
         if self._clusters is not None:
             allowed &= np.isin(contents.clusters, self._clusters)
         for condition in self._conditions:
             allowed &= condition.meet(tx, contents)
-        return allowed
+        return part.narrowed(allowed)
 
 
 def _listed(wanted: Any) -> list[Any]:

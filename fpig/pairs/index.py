@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from fpig.pairs.filters import Filter
 from fpig.pairs.lookup import look_up
 from fpig.pairs.scales import Scales
 from fpig.pairs.search import Hits
-from fpig.pairs.view import View
+from fpig.pairs.view import LoadedView, View
 from fpig.store.file import Store, Transaction
 
 # Modules that need the model are imported where used: a search does not wait for scikit-learn.
@@ -40,9 +41,9 @@ class PairIndex:
     >>> index.search(cars.head(1), k=5, where={"price": (None, 20)})  # doctest: +SKIP
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._loaded: tuple[View | None, object] = (None, None)
+    def __init__(self, store: Store, in_memory: bool) -> None:
+        self._store, self._in_memory = store, in_memory
+        self._loaded: tuple[LoadedView | None, object] = (None, None)
         self._loading = threading.Lock()
 
     @classmethod
@@ -84,9 +85,12 @@ class PairIndex:
         return cls.open(path)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "PairIndex":
-        """Open an index. Its rows are loaded by the first search or look-up, not before."""
-        return cls(Store.open(path, KIND))
+    def open(cls, path: str | os.PathLike[str], *, in_memory: bool = True) -> "PairIndex":
+        """Open an index. Its rows are loaded by the first search or look-up, and kept.
+
+        With `in_memory=False`, every search reads the file afresh, one segment at a time.
+        """
+        return cls(Store.open(path, KIND), in_memory)
 
     def search(
         self,
@@ -125,14 +129,13 @@ class PairIndex:
         if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
             raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
         filtered = where is not None or cluster is not None
-        if not (filtered or rows):
-            return Hits.find(self._view(), queries, k).frame(None, shared_pairs)
+        if self._in_memory and not (filtered or rows):
+            return Hits.find(self._loaded_view(), queries, k).frame(None, shared_pairs)
         with self._store.read() as tx:
-            view, scopes = self._view_of(tx), None
+            view, narrow = self._view(tx), None
             if filtered:
-                wanted = Filter(view.scales.schema, where, cluster)
-                scopes = [part.narrowed(wanted.allowed(tx, part.contents)) for part in view.parts]
-            return Hits.find(view, queries, k, scopes).frame(tx if rows else None, shared_pairs)
+                narrow = partial(Filter(view.scales.schema, where, cluster).narrow, tx)
+            return Hits.find(view, queries, k, narrow).frame(tx if rows else None, shared_pairs)
 
     def lookup(self, path: Any) -> pd.DataFrame:
         """Return the rows that hold a pair of neighbouring values, or a path of such pairs.
@@ -146,7 +149,8 @@ class PairIndex:
         DataFrame
             id, frequency (within the row) and positions (among the used columns, from 0).
         """
-        return look_up(self._view(), path)
+        with self._store.read() as tx:
+            return look_up(self._view(tx), path)
 
     def add(
         self, rows: Any, *, id_column: Any = None, replace: bool = False, number: bool = False
@@ -238,22 +242,26 @@ class PairIndex:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Reach another process as a path, not as loaded rows."""
-        return type(self).open, (self.path,)
+        return type(self), (self._store, self._in_memory)
 
-    def _view(self) -> View:
+    def _view(self, tx: Transaction) -> View:
+        return self._load(tx) if self._in_memory else View(tx)
+
+    def _loaded_view(self) -> LoadedView:
+        """Return the present state, without a transaction if the file is surely unchanged."""
         view, stamp = self._loaded
         now = self._store.stamp()
         if view is None or now is None or now != stamp:
             with self._store.read() as tx:
-                view = self._view_of(tx)
+                view = self._load(tx)
             self._loaded = view, now
         return view
 
-    def _view_of(self, tx: Transaction) -> View:
+    def _load(self, tx: Transaction) -> LoadedView:
         with self._loading:
             view = self._loaded[0]
             if view is None or view.generation != tx.generation:
-                view = View(tx, view)
+                view = LoadedView(tx, view)
                 self._loaded = view, None
             return view
 

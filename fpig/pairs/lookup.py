@@ -22,9 +22,10 @@ Phrase = dict[int, Any]
 def look_up(view: View, path: Any) -> pd.DataFrame:
     """Return the rows that hold a pair or a path: id, frequency and positions."""
     rows, positions = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-    for phrase in _phrases(view.scales, path):
-        wanted = _as_row(view.scales, phrase)
-        for part in view.parts:
+    phrases = _phrases(view.scales, path)
+    for part in view.parts():
+        for phrase in phrases:
+            wanted = _as_row(view.scales, phrase)
             rows.append(part.first + _holders(view.scales, part, wanted, list(phrase)))
             positions.append(np.full(len(rows[-1]), min(phrase)))
     order = np.argsort(np.concatenate(rows), kind="stable")
@@ -43,7 +44,7 @@ def shared_pairs(view: View, queries: Values, asker: np.ndarray, rows: np.ndarra
     scales = view.scales
     same = np.zeros((len(rows), len(scales.schema.used)), bool)
     for number, which, local in view.places(rows):
-        values = view.parts[number].contents.values
+        values = view.part(number).contents.values
         found, asked = values.cells[local], queries.coded_as(values)[asker[which]]
         for at in range(same.shape[1]):
             same[which, at] = scales.terms(at, found[:, at]) == scales.terms(at, asked[:, at])

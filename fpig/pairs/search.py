@@ -1,5 +1,6 @@
 """A search, from the user's queries to a frame of hits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from fpig.pairs.intake import one_row_as_table
 from fpig.pairs.lookup import shared_pairs
 from fpig.pairs.nearest import Nearest, Scope
 from fpig.pairs.values import Values
-from fpig.pairs.view import View
+from fpig.pairs.view import Part, View
 from fpig.store.file import Transaction
 from fpig.table.frames import distinct_names
 
@@ -30,17 +31,19 @@ class Hits:
     distance: np.ndarray
 
     @classmethod
-    def find(cls, view: View, queries: Any, k: int, scopes: list[Scope] | None = None) -> "Hits":
-        """Search all live rows, or those within `scopes`."""
+    def find(
+        cls, view: View, queries: Any, k: int, narrow: Callable[[Part], Scope] | None = None
+    ) -> "Hits":
+        """Search all live rows, or those that `narrow` leaves."""
         schema = view.scales.schema
         if isinstance(queries, pd.DataFrame) and not len(queries):
             frame, values, k = queries, Values(np.zeros((0, len(schema.used))), {}), 0
         else:
             frame = schema.align(one_row_as_table(queries))
-            values = view.reader.read(frame, view.parts[0].contents.values if view.parts else None)
+            values = view.read_queries(frame)
         nearest = Nearest(view.scales, len(frame), min(k, len(view.catalogue)))
-        for number, part in enumerate(view.parts if k else ()):
-            scope = part.scope if scopes is None else scopes[number]
+        for part in view.parts() if k else ():
+            scope = part.scope if narrow is None else narrow(part)
             nearest.search(part.contents.blocks, scope, values.coded_as(part.contents.values))
         distances, rows = nearest.finish()
         asker, place = found = np.nonzero(rows >= 0)

@@ -27,6 +27,12 @@ def capacity(width: int) -> int:
     return min(max(MAX_CELLS // width, 1), 1 << ROW_BITS)
 
 
+def narrowest(numbers: np.ndarray) -> np.ndarray:
+    """Return whole numbers in the smallest dtype that holds them."""
+    ends = numbers.min(initial=0), numbers.max(initial=0)
+    return numbers.astype(np.result_type(*map(np.min_scalar_type, ends)))
+
+
 @dataclass(frozen=True)
 class Segment:
     """A segment's entry in the catalogue. `first_id` is set if its ids are consecutive."""
@@ -50,7 +56,7 @@ class Segment:
         order, lengths = arrange(scales, values)
         tx.put_array(self.key("lead/rows"), order)
         tx.put_array(self.key("lead/lengths"), lengths)
-        tx.put_array(self.key("clusters"), clusters.astype(np.min_scalar_type(clusters.max())))
+        tx.put_array(self.key("clusters"), narrowest(clusters))
 
     def key(self, part: str) -> str:
         return f"segments/{self.name}/{part}"

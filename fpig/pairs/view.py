@@ -1,9 +1,12 @@
-"""One state of an index, loaded for searches and look-ups."""
+"""One state of an index, for searches and look-ups."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
+import pandas as pd
 
 from fpig.pairs.blocks import Blocks, build_blocks, open_lanes
 from fpig.pairs.catalogue import Catalogue, Places
@@ -68,41 +71,70 @@ class Part:
 
 
 class View:
-    """Loads what has changed since `earlier`, and is never changed itself."""
+    """One state's catalogue and scales, which reads a segment whenever it is asked for one.
 
-    def __init__(self, tx: Transaction, earlier: "View | None") -> None:
+    It lasts only as long as its transaction.
+    """
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
         self.generation = tx.generation
         self.catalogue = Catalogue.read(tx)
-        known: dict[str, Contents] = {}
-        self.scales: Scales
-        self.reader: QueryReader
-        self.parts: list[Part] = []
-        if earlier is not None and earlier.catalogue.fit == self.catalogue.fit:
-            self.scales, self.reader = earlier.scales, earlier.reader
-            for segment, part in zip(earlier.catalogue.segments, earlier.parts, strict=True):
-                known[segment.name] = part.contents
-        else:
-            self.scales = Scales.from_json(tx.get_json("scales"))
-            self.reader = QueryReader(self.scales.schema)
-        first = 0
-        for segment in self.catalogue.segments:
-            contents = known.get(segment.name) or Contents(tx, segment, self.scales)
-            self.parts.append(Part(contents, segment.live(tx), first))
-            first += segment.size
+        self.scales = Scales.from_json(tx.get_json("scales"))
+        self._firsts = [0, *accumulate(segment.size for segment in self.catalogue.segments)]
+
+    def parts(self) -> Iterator[Part]:
+        return map(self.part, range(len(self.catalogue.segments)))
+
+    def part(self, number: int) -> Part:
+        segment = self.catalogue.segments[number]
+        contents = Contents(self._tx, segment, self.scales)
+        return Part(contents, segment.live(self._tx), self._firsts[number])
+
+    def read_queries(self, frame: pd.DataFrame) -> Values:
+        return Values.of(self.scales.schema, frame)
 
     def places(self, rows: np.ndarray) -> Places:
         """Return where rows are, given their numbers among all of the state's."""
         places = []
-        for number, part in enumerate(self.parts):
-            which = np.flatnonzero((rows >= part.first) & (rows < part.first + len(part.live)))
+        for number, (first, end) in enumerate(pairwise(self._firsts)):
+            which = np.flatnonzero((rows >= first) & (rows < end))
             if len(which):
-                places.append((number, which, rows[which] - part.first))
+                places.append((number, which, rows[which] - first))
         return places
 
     def ids(self, rows: np.ndarray) -> np.ndarray:
-        if len(self.parts) == 1:
-            return self.parts[0].contents.ids[rows]
+        if len(self.catalogue.segments) == 1:
+            return self._ids_in(0, rows)
         ids = np.empty(len(rows), object if self.catalogue.id_kind == "text" else np.int64)
         for number, which, local in self.places(rows):
-            ids[which] = self.parts[number].contents.ids[local]
+            ids[which] = self._ids_in(number, local)
         return ids
+
+    def _ids_in(self, number: int, rows: np.ndarray) -> np.ndarray:
+        return self.catalogue.segments[number].ids(self._tx, rows)
+
+
+class LoadedView(View):
+    """A view that holds every segment, sharing with `earlier` those that have not changed."""
+
+    def __init__(self, tx: Transaction, earlier: "LoadedView | None") -> None:
+        super().__init__(tx)
+        self._reader = QueryReader(self.scales.schema)
+        self._parts: list[Part] = []
+        known: dict[str, Contents] = {}
+        if earlier is not None and earlier.catalogue.fit == self.catalogue.fit:
+            for segment, part in zip(earlier.catalogue.segments, earlier.parts(), strict=True):
+                known[segment.name] = part.contents
+        for segment, first in zip(self.catalogue.segments, self._firsts, strict=False):
+            contents = known.get(segment.name) or Contents(tx, segment, self.scales)
+            self._parts.append(Part(contents, segment.live(tx), first))
+
+    def part(self, number: int) -> Part:
+        return self._parts[number]
+
+    def read_queries(self, frame: pd.DataFrame) -> Values:
+        return self._reader.read(frame, self._parts[0].contents.values if self._parts else None)
+
+    def _ids_in(self, number: int, rows: np.ndarray) -> np.ndarray:
+        return self._parts[number].contents.ids[rows]

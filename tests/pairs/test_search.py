@@ -46,7 +46,7 @@ def test_random_changes_keep_every_search_equal_to_a_full_scan(
             index.add(more, replace=True)
             rows = pd.concat([rows.drop(more.index), more])
         elif step == "open":
-            index = PairIndex.open(index.path)
+            index = PairIndex.open(index.path, in_memory=rng.random() < 0.5)
         else:
             getattr(index, step)()
             fitted = rows if step == "refit" else fitted
@@ -146,6 +146,20 @@ def test_shared_pairs_name_the_neighbours_that_agree(create):
     rows = pd.DataFrame({"a": [1, 1, 2], "b": list("xxy"), "c": [5, 6, 5], "d": [np.nan, 0, 1]})
     hits = create(rows).search(rows[:1], shared_pairs=True)
     assert hits["shared_pairs"].tolist() == [[("a", "b"), ("b", "c")], [("a", "b")], []]
+
+
+def test_an_index_left_on_disk_gives_the_same_answers(create, make_rows, monkeypatch):
+    monkeypatch.setattr(segment, "MAX_CELLS", 8 * 900)
+    rows = make_rows(3000).rename(index="r{}".format)
+    loaded = create(rows)
+    loaded.remove(rows.index[::5])
+    on_disk = PairIndex.open(loaded.path, in_memory=False)
+    for ask in (
+        lambda index: index.search(rows[:9], where={"floors": 2}, rows=True, shared_pairs=True),
+        lambda index: index.search(rows[:1], where={"colour": "pink"}),
+        lambda index: index.lookup(("red", 2)),
+    ):
+        pd.testing.assert_frame_equal(ask(on_disk), ask(loaded))
 
 
 def test_no_queries_and_no_rows_give_no_hits(index, table):
