@@ -62,7 +62,7 @@ def _table(options: list[Any]) -> str:
         meaning = option.help or ""
         if option.required and option.param_type_name == "option":
             meaning += " Required."
-        elif option.default is not None and option.default is not False:
+        elif option.default is not None and not isinstance(option.default, bool):
             meaning += f" Default: {option.default}."
         rows.append(f"| `{_cell(_spelling(option))}` | {_cell(meaning)} |")
     return "\n".join(rows) + "\n"
@@ -73,7 +73,7 @@ def _spelling(option: Any) -> str:
         return option.metavar or option.name.upper()
     choices = "|".join(type(option.default)) if isinstance(option.default, StrEnum) else ""
     value = "" if option.is_flag else option.metavar or choices or option.name.upper()
-    return f"{', '.join(sorted(option.opts, key=len))} {value}".strip()
+    return f"{', '.join(sorted(option.opts, key=len) + option.secondary_opts)} {value}".strip()
 
 
 def _cell(text: str) -> str:

@@ -37,7 +37,9 @@ def classify(
         Method, typer.Option(help="paper is the published vote of whole-number pairs.")
     ] = Method.chain,
 ) -> None:
-    """Learn to predict a column, and print the cross-validated accuracy and confusion matrix.
+    """Learn to predict a column, and say how well that works.
+
+    It prints the cross-validated accuracy and the confusion matrix.
 
     \b
     Example:
@@ -54,7 +56,7 @@ def classify(
     from fpig.table.reading import TableFile
     from fpig.table.schema import find_column
 
-    table = TableFile(file, text=[label, *(categorical or ())], **reading)
+    table = TableFile(file, text=[label, *(categorical or ()), *(ignore or ())], **reading)
     with progress("Reading", 1) as advance:
         frame = table.read(advance)
     label = find_column(frame.columns.tolist(), label)

@@ -3,7 +3,7 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -68,7 +68,7 @@ def cluster(
     from fpig.models.clusterer import FPIG
     from fpig.table.reading import TableFile
 
-    table = TableFile(file, text=categorical or (), **reading)
+    table = TableFile(file, text=[*(categorical or ()), *(ignore or ())], **reading)
     model = FPIG(
         "auto" if k == "auto" else int(k),
         objective=objective.value,
@@ -99,7 +99,8 @@ def _fit(
 
         with connected(scheduler), progress("Clustering"):
             model.fit(dask_frame(table), sample_weight=weights)
-            return model.labels_.values.compute()
+            lazy: Any = model.labels_
+            return lazy.values.compute()
     if table.source.size > IN_MEMORY_BYTES:
         with progress("Clustering", 2) as advance:
             return model.fit_chunks(lambda: table.frames(advance=advance), weights).labels_

@@ -16,15 +16,20 @@ _KINDS = {"number": "Numbers", "time": "Times", "category": "Categories", "ignor
 _MAX_LISTED = 40
 
 
-def check_destinations(inputs: list[Path], table: Path | None, *others: Path | None) -> None:
+def check_destinations(
+    inputs: list[Path], table: Path | None, model: Path | None = None, page: Path | None = None
+) -> None:
     """Refuse, before any work, what could not be written after it."""
+    from fpig.store.file import file_kind
     from fpig.table.writing import check_outputs, output_format
 
-    if "-" in map(str, others):
+    if "-" in (str(model), str(page)):
         raise InputError("Only -o can write to standard output. Give a file name.")
-    check_outputs(inputs, [table, *others])
+    check_outputs(inputs, [table, model, page])
     if table:
         output_format(table)
+    if model and model.exists() and model.stat().st_size and file_kind(model) != "model":
+        raise InputError(f"Cannot write {model}: it holds an fpig index. Choose another name.")
 
 
 def parse_weights(given: list[str] | None) -> dict[str, float] | None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from fpig.cli import classify, cluster, evaluate, graph, index, predict
+from fpig.cli import classify, cluster, evaluate, graph, images, index, predict, words
 from fpig.cli.console import note, printable
 from fpig.errors import FpigError, FpigWarning
 
@@ -27,6 +27,8 @@ app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(graph.graph)
 app.add_typer(index.app, name="index")
+app.add_typer(words.app, name="words")
+app.add_typer(images.app, name="images")
 
 
 def _print_version(asked: bool) -> None:
@@ -58,6 +60,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Arrow's allocator would reserve 1 GB at once, which a cap on address space counts in full.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     # Unwinding, unlike the default action, removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     warnings.showwarning = _show_warning

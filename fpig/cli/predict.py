@@ -38,9 +38,10 @@ def predict(
     ] = False,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Write a table's rows with a `cluster` or `predicted` column added.
+    """Label a table's rows with a saved model.
 
-    Columns are matched by name. Without -o, the rows go to standard output as CSV.
+    It adds a `cluster` or `predicted` column. Columns are matched by name. Without -o, the rows
+    go to standard output as CSV.
 
     \b
     Examples:
@@ -56,8 +57,8 @@ def predict(
     answers = _Answers(load_model(model), probabilities, explain, score)
     if probabilities and not hasattr(answers.model, "predict_proba"):
         raise InputError(f"The model in {model} gives no probabilities. Drop --probabilities.")
-    categories = [c.name for c in answers.model.schema_.used if c.kind == "category"]
-    table = TableFile(file, text=categories, **reading)
+    as_text = [c.name for c in answers.model.schema_.columns if c.kind in ("category", "ignored")]
+    table = TableFile(file, text=as_text, **reading)
     with progress("Predicting", 1) as advance:
         if scheduler:
             results = beside(table, _on_cluster(answers, table, scheduler), advance)

@@ -43,7 +43,7 @@ def cross_validate(
     columns = model.schema_.columns
     cells = frame.iloc[rows].copy()
     for column in columns:
-        if column.kind == "time":
+        if column.kind in ("number", "time") and cells[column.name].dtype.kind not in "fiu":
             cells[column.name] = column.numbers(cells[column.name])
     trial = clone(model).set_params(
         ignore=[column.name for column in columns if column.kind == "ignored"],

@@ -120,7 +120,7 @@ class Schema:
             f"{c.name!r} has {c.note}" for c in self.used if c.words and c.kind != "category"
         ]
         if changes:
-            warnings.warn(f"Column {_listed(changes, '; ')}.", ColumnWarning, stacklevel=4)
+            warnings.warn(f"Column {_listed(changes, '; ')}.", ColumnWarning, stacklevel=6)
 
 
 def find_column(names: Sequence[str], wanted: Any) -> str:

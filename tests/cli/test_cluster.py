@@ -146,6 +146,13 @@ def test_a_fault_is_one_line_and_changes_nothing(fpig, customers, arguments, cau
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
 
 
+def test_save_replaces_only_a_model(fpig, customers):
+    Path("notes.txt").write_text("mine")
+    run = fpig("cluster", "customers.csv", "--save", "notes.txt", "-o", "out.csv")
+    assert (run.status, run.err.count("\n"), Path("notes.txt").read_text()) == (1, 1, "mine")
+    assert [fpig("cluster", "customers.csv", "--save", "m.fpig").status for _ in "ab"] == [0, 0]
+
+
 @pytest.fixture
 def long_table(tmp_path, monkeypatch):
     """A sorted table past the sample size, with a late stray word, in many small chunks."""

@@ -1,3 +1,4 @@
+import bz2
 import csv
 import datetime as dt
 import decimal
@@ -59,6 +60,7 @@ SAVED_FORMS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode(), 1),
     "bars": CLEAN.replace(",", "|"),
     "decimal commas": GERMAN,
     "thousands points": GERMAN.replace("1234,5", "1.234,5"),
@@ -82,7 +84,7 @@ SAVED_FORMS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:Line .* has only")
+@pytest.mark.filterwarnings("ignore:The row .* has only")
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, form):
     assert values(read_table(saved(SAVED_FORMS[form]))) == EXPECTED
@@ -156,7 +158,7 @@ def test_all_rows_keeps_what_looks_like_a_total(saved):
 
 
 def test_short_rows_are_padded_with_a_warning(saved):
-    with pytest.warns(FpigWarning, match="Line 3 has only 1 of 2 cells"):
+    with pytest.warns(FpigWarning, match="The row '3' has only 1 of 2 cells"):
         assert values(read_table(saved("a,b\n1,2\n3\n4,5\n")))["b"] == [2, None, 5]
 
 

@@ -4,8 +4,7 @@ import copy
 import csv
 import io
 import warnings
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import pyarrow.csv
 
 from fpig.errors import FpigWarning, InputError
 from fpig.table.formats import streams
+from fpig.table.formats.blocks import row_blocks
 from fpig.table.formats.dialect import find_dialect
 from fpig.table.formats.layout import HEAD_ROWS, find_layout
 from fpig.table.formats.source import Batch, ReadOptions, Source, text_table
@@ -27,16 +27,16 @@ _USUAL_COMPRESSION = 8
 
 
 class Delimited(Source):
-    """Arrow parses the file for as long as its rows are regular.
+    """Parsed in blocks, by Arrow where their rows are regular and otherwise by `csv`.
 
-    It can neither pad a short row nor name the line of a fault, so from the first irregular
-    row on, the `csv` module takes over.
+    If a block fails both, the file is read from its start, which alone gives the fault's line
+    or shows that the block was only cut in the wrong place.
     """
 
     laid_out = True
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path = path
+        self.path, self.warned = path, False
         self.span: tuple[int, int] | None = None
         self.encoding = options.encoding or streams.text_encoding(path)
         self.size = path.stat().st_size * (_USUAL_COMPRESSION if streams.compression(path) else 1)
@@ -63,18 +63,15 @@ class Delimited(Source):
 
     def batches(self) -> Iterator[Batch]:
         delivered = 0
-        if not self.dialect.padded:
-            try:
-                for table, share in self._regular_batches():
-                    delivered += table.num_rows
-                    yield table, share
-                return
-            except (pa.ArrowInvalid, UnicodeError, csv.Error):
-                pass
-        file = self._open()
-        rows = islice(self._rows(file), delivered, None)
-        while some := list(islice(rows, max(100, 500_000 // self.width))):
-            yield text_table(some, self.width), _share(file)
+        try:
+            for table, share in self._block_batches():
+                delivered += len(table)
+                yield table, share
+        except (InputError, UnicodeError):
+            file = self._open()
+            rows = islice(self._rows(self._lines(file), self.skipped_lines), delivered, None)
+            while some := list(islice(rows, max(100, 500_000 // self.width))):
+                yield text_table(some, self.width), _share(file)
 
     def pieces(self, size: int) -> list[Source] | None:
         if streams.compression(self.path) or self.encoding.lower().startswith(("utf-16", "utf-32")):
@@ -115,7 +112,7 @@ class Delimited(Source):
             raise InputError("it is empty.")
         return lines
 
-    def _regular_batches(self) -> Iterator[Batch]:
+    def _block_batches(self) -> Iterator[Batch]:
         file = self._open()
         with streams.unpacked(file, self.path) as stream:
             if not self.encoding.startswith("utf-8"):
@@ -125,53 +122,52 @@ class Delimited(Source):
             yield from map_ahead(lambda block: self._parse(*block), blocks)
 
     def _blocks(self, stream: pa.NativeFile, size: int) -> Iterator[bytes]:
-        """Yield the bytes in blocks that end where a row does. The first ones are small."""
-        rest, step = b"", max(_FIRST_BLOCK, (self.skipped_lines + 64) * self.longest_line)
-        while more := stream.read(min(step, size)):
-            block, step = rest + more, 2 * step
-            end = _last_row_end(block) if self.dialect.quoted else _last_line_end(block)
-            if end:
-                yield block[:end]
-            rest = block[end:]
-            if len(rest) > streams.MAX_LINE:
-                raise InputError(streams.LONG_LINE)
-        if rest:
-            yield rest
+        first = max(_FIRST_BLOCK, (self.skipped_lines + 64) * self.longest_line)
+        return row_blocks(stream, first, size, self.dialect.quoted)
 
     def _parse(self, number: int, block: bytes, share: float) -> Batch:
-        names = [str(position) for position in range(self.width)]
-        ended = block if block[-1] in b"\r\n" else block + b"\n"
         skipped = 0 if number else self.skipped_lines
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(ended),
-            pyarrow.csv.ReadOptions(
-                column_names=names,
-                skip_rows=skipped,
-                block_size=len(ended) + 1,
-                use_threads=False,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.delimiter,
-                quote_char=self.dialect.quoted and '"',
-                ignore_empty_lines=self.width > 1,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-        # Arrow lets a quote that is never closed swallow the rows after it.
-        if self.dialect.quoted and b'"' in ended:
-            lines = (ended.count(b"\n") or ended.count(b"\r")) - skipped
-            if lines > len(table) or (len(table) and _ends_line(table.column(-1)[-1].as_py())):
-                text = io.StringIO(ended.decode("utf-8-sig"), newline="")
-                deque(self.dialect.reader(islice(text, skipped, None)), maxlen=0)
+        block = block if block[-1] in b"\r\n" else block + b"\n"
+        table = None if self.dialect.padded else self._parse_regular(block, skipped)
+        if table is None:
+            lines = io.StringIO(block.decode("utf-8-sig"), newline="")
+            table = text_table(list(self._rows(lines, skipped)), self.width)
         return table, share
 
-    def _rows(self, file: pa.NativeFile) -> Iterator[list[str]]:
-        reader = self.dialect.reader(islice(self._lines(file), self.skipped_lines, None))
-        line, warned = self.skipped_lines + 1, False
+    def _parse_regular(self, block: bytes, skipped: int) -> pa.Table | None:
+        names = [str(position) for position in range(self.width)]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(
+                    column_names=names,
+                    skip_rows=skipped,
+                    block_size=len(block) + 1,
+                    use_threads=False,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    quote_char=self.dialect.quoted and '"',
+                    ignore_empty_lines=self.width > 1,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if not len(table) or b'"' not in block:
+            return table
+        # Arrow lets a quote that is never closed swallow the lines after it.
+        lines = (block.count(b"\n") or block.count(b"\r")) - skipped
+        last = table.column(-1)[-1].as_py() or ""
+        return None if lines > len(table) or last.endswith(("\n", "\r")) else table
+
+    def _rows(self, lines: Iterable[str], skipped: int) -> Iterator[list[str]]:
+        reader = self.dialect.reader(islice(lines, skipped, None))
+        line = skipped + 1
         after = f" after byte {self.span[0]:,}" if self.span and self.span[0] else ""
         try:
             for row in reader:
@@ -182,48 +178,22 @@ class Delimited(Source):
                         f"{self.delimiter!r}, or set --delimiter or --header."
                     )
                 blank = len(row) <= 1 < self.width and not "".join(row).strip()
-                if not blank and len(row) < self.width and not warned:
-                    warned = True
+                if not blank and len(row) < self.width and not self.warned:
+                    self.warned = True
                     warnings.warn(
-                        f"Line {line:,}{after} has only {len(row)} of {self.width} cells. "
-                        "In such rows, the last columns count as missing.",
+                        f"The row {self.delimiter.join(row)[:40]!r} has only {len(row)} of "
+                        f"{self.width} cells. In such rows, the last columns count as missing.",
                         FpigWarning,
                         stacklevel=1,
                     )
                 if not blank:
                     yield row[: self.width] + [""] * (self.width - len(row))
-                line = self.skipped_lines + reader.line_num + 1
+                line = skipped + reader.line_num + 1
         except csv.Error as error:
             raise InputError(
                 f"a quote in the row at line {line:,}{after} is not closed at the end of its cell "
                 f'({error}). Inside a quoted cell, write a quote as "".'
             ) from error
-
-
-def _ends_line(cell: str | None) -> bool:
-    return cell is not None and cell.endswith(("\n", "\r"))
-
-
-def _last_line_end(block: bytes, before: int | None = None) -> int:
-    """Return where the last whole line ends, or 0. A closing CR may yet be followed by LF."""
-    before = len(block) if before is None else before
-    return block.rfind(b"\n", 0, before) + 1 or block.rfind(b"\r", 0, max(0, before - 1)) + 1
-
-
-def _last_row_end(block: bytes) -> int:
-    """Return the last line end after an even number of quotes.
-
-    A stray quote can mislead this. The block then ends inside a cell, which parsing finds.
-    """
-    last = end = _last_line_end(block)
-    quotes = block.count(b'"', 0, end) if b'"' in block else 0
-    for _ in range(1000):
-        if quotes % 2 == 0:
-            return end or last
-        earlier = _last_line_end(block, block.rfind(b'"', 0, end))
-        quotes -= block.count(b'"', earlier, end)
-        end = earlier
-    return last
 
 
 def _share(file: pa.NativeFile) -> float:

@@ -12,13 +12,13 @@ from fpig.errors import InputError
 
 MAX_LINE = 16_000_000
 LONG_LINE = f"a line is longer than the limit, {MAX_LINE:,} bytes."
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 
 
 def compression(path: Path) -> str | None:
     with path.open("rb") as file:
         start = file.read(8)
-    return next((name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)), None)
+    return next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, start)), None)
 
 
 def open_bytes(path: Path) -> pa.NativeFile:
