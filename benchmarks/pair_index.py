@@ -145,10 +145,11 @@ def add(name: str, folder: Path) -> Iterator[Row]:
 
 
 def trickle(name: str, folder: Path) -> Iterator[Row]:
-    """Microseconds a query in a batch, before and after 2,000 adds of one row."""
+    """Microseconds a query in a batch, before and after 2,000 adds of one row, and an add."""
     frame = TABLES[name]().sample(frac=1, random_state=0)
     queries, more = frame[:QUERIES], frame[QUERIES : QUERIES + 2000]
     index = PairIndex.create(folder / name, frame[QUERIES + 2000 :], n_clusters=CLUSTERS)
+    index.search(queries)
     before = microseconds_each(index.search, [queries]) / QUERIES
     adding = microseconds_each(index.add, [more[at : at + 1] for at in range(len(more))], 1)
     after = microseconds_each(index.search, [queries]) / QUERIES

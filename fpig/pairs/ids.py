@@ -16,7 +16,7 @@ from fpig.table.cells import cell_text
 
 ROW_BITS = 20
 _ROW_MASK = np.uint64((1 << ROW_BITS) - 1)
-_PAGE = 8192
+_PAGE = 2048
 
 
 def as_ids(given: Any, kind: str | None = None) -> np.ndarray:
@@ -91,7 +91,7 @@ def write_ids(tx: Transaction, key: str, ids: np.ndarray) -> int | None:
     column = pd.array(ids, "string[pyarrow]") if ids.dtype == object else ids
     write_rows(tx, key, pd.DataFrame({"id": column}))
     table = np.sort(_hashes(ids) | np.arange(len(ids), dtype=np.uint64))
-    tx.put_array(f"{key}/hashes", table)
+    tx.put_array(f"{key}/hashes", table, block_bytes=_PAGE * table.itemsize)
     tx.put_array(f"{key}/fences", table[::_PAGE])
     return None
 

@@ -11,11 +11,10 @@ import pandas as pd
 
 from fpig.pairs.tokens import Tokeniser, chain_windows
 from fpig.pairs.values import Values
-from fpig.table.bins import BinFinder, cut_numbers
+from fpig.table.bins import cut_numbers
 from fpig.table.schema import Schema
 
 BINS = 32
-_LARGEST = np.finfo(np.float64).max
 _SAMPLE_CELLS = 200_000
 
 
@@ -61,7 +60,7 @@ class Scales:
     def spans(self) -> np.ndarray:
         """What a difference is divided by: the range, or 1 between a category's codes."""
         with np.errstate(over="ignore"):
-            return np.minimum(self.high - self.low, _LARGEST)
+            return np.minimum(self.high - self.low, np.finfo(np.float64).max)
 
     @cached_property
     def categorical(self) -> np.ndarray:
@@ -75,14 +74,6 @@ class Scales:
     @cached_property
     def tokeniser(self) -> Tokeniser:
         return Tokeniser(np.full(len(self.low), BINS + 1), self.pairs)
-
-    @cached_property
-    def _finder(self) -> BinFinder:
-        padded = np.full((len(self.edges), BINS + 1), np.inf)
-        for at, edges in enumerate(self.edges):
-            if edges is not None:
-                padded[at, : len(edges)] = edges
-        return BinFinder(padded)
 
     def terms(self, at: int, cells: np.ndarray) -> np.ndarray:
         """Return floats that are equal where two cells of column `at` count as the same word.
@@ -105,12 +96,14 @@ class Scales:
             if at in values.levels:
                 hashes = [zlib.crc32(name.encode()) % BINS for name in values.levels[at]]
                 bins[at] = values.per_level(at, hashes, BINS)
-            elif edges is None:
+                continue
+            if edges is None:
                 bits = (cells + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
                 bins[at] = ((bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)) >> 59
-                bins[at, np.isnan(cells)] = BINS
             else:
-                self._finder.find(cells.clip(-_LARGEST, _LARGEST)[:, None], [0], [at], bins)
+                # For so few edges, counting them is four times as fast as `searchsorted`.
+                bins[at] = (cells >= edges[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+            bins[at, np.isnan(cells)] = BINS
         return bins
 
     def summary(self) -> pd.DataFrame:

@@ -53,8 +53,8 @@ class Transaction:
         self.generation: int = head["generation"]
         self._key_digest: int = head["keys"]
 
-    def put_array(self, key: str, array: np.ndarray) -> None:
-        """Store an array of numbers, times or fixed-width text."""
+    def put_array(self, key: str, array: np.ndarray, block_bytes: int = BLOCK_BYTES) -> None:
+        """Store an array of numbers, times or fixed-width text, in blocks that are read whole."""
         array = np.asarray(array)
         if array.dtype.kind not in _PLAIN_KINDS:
             raise TypeError(f"Cannot store {key!r}: {array.dtype} is not a plain type.")
@@ -63,16 +63,17 @@ class Transaction:
         self.delete(key)
         self._changed = True
         self._key_digest += _checksum(_VALUES + key)
-        layout = json.dumps([array.dtype.str, array.shape]).encode()
-        self._put(_VALUES + key, layout + b"\n" + content[:BLOCK_BYTES].tobytes())
-        for block in range(1, math.ceil(len(content) / BLOCK_BYTES)):
-            self._put(_block_key(key, block), content[block * BLOCK_BYTES :][:BLOCK_BYTES].data)
+        unusual = [block_bytes] if block_bytes != BLOCK_BYTES else []
+        layout = json.dumps([array.dtype.str, array.shape, *unusual]).encode()
+        self._put(_VALUES + key, layout + b"\n" + content[:block_bytes].tobytes())
+        for block in range(1, math.ceil(len(content) / block_bytes)):
+            self._put(_block_key(key, block), content[block * block_bytes :][:block_bytes].data)
 
     def get_array(self, key: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Return an array, or its rows `start:stop`, reading only the blocks that hold them."""
         entry = self._get(_VALUES + key)
         layout = bytes(entry[:512]).partition(b"\n")[0]
-        code, shape = json.loads(layout)
+        code, shape, block_bytes = [*json.loads(layout), BLOCK_BYTES][:3]
         dtype = np.dtype(code)
         if dtype.kind not in _PLAIN_KINDS:
             raise damaged(self.path, f"{key!r} is not a plain array")
@@ -84,7 +85,7 @@ class Transaction:
         first = start * math.prod(shape[1:]) * dtype.itemsize
         done = 0
         while done < len(content):
-            block, skip = divmod(first + done, BLOCK_BYTES)
+            block, skip = divmod(first + done, block_bytes)
             piece = self._get(_block_key(key, block)) if block else entry[len(layout) + 1 :]
             piece = piece[skip : skip + len(content) - done]
             if not piece:

@@ -10,11 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 import fpig
+from fpig.datasets.pages import write_book
+from fpig.images import ImageIndex
 from fpig.store.transaction import FORMAT_VERSION
+from fpig.words import WordIndex
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).resolve().parent / "fixtures"
 # Spelled out, so that the questions do not depend on a random generator's release.
 STEPS = np.arange(400)
 TABLE = pd.DataFrame(
@@ -51,6 +55,24 @@ def make_vectors(path):
     fpig.VectorIndex.create(path, VECTORS)
 
 
+def make_words(path):
+    text = ["harbour", "lantern", "the", "granite", "meadow", "of", "harbour", "window"] * 5
+    with tempfile.TemporaryDirectory() as folder:
+        WordIndex.create(path, write_book(folder, text))
+
+
+def picture(number):
+    ramp = np.add.outer(np.arange(48) * (number % 3), np.arange(48) * (number // 3 + 1))
+    return Image.fromarray((np.dstack([ramp * 5, ramp * 3, ramp + 30 * number]) % 256).astype("u1"))
+
+
+def make_images(path):
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(6):
+            picture(number).save(Path(folder, f"{number}.png"))
+        ImageIndex.create(path, [folder])
+
+
 def ask_model(model, rows=TABLE[:6]):
     return {"labels": model.predict(rows).tolist(), "edges": model.graph().number_of_edges()}
 
@@ -75,12 +97,22 @@ def ask_vectors(index):
     return {"ids": index.search(VECTORS[:3], k=3)[1].tolist()}
 
 
+def ask_words(index):
+    return {"boxes": sorted(index.search("granite", k=5)[["x0", "y0"]].to_numpy().tolist())}
+
+
+def ask_images(index):
+    return {"files": [Path(index.search(picture(at), k=1)["file"][0]).name for at in (1, 4)]}
+
+
 KINDS = {
     "model": (make_model, ask_model),
     "sse": (make_sse, lambda model: ask_model(model, VECTORS[:6, :3])),
     "classifier": (make_classifier, ask_model),
     "pairs": (make_pairs, ask_pairs),
     "vectors": (make_vectors, ask_vectors),
+    "words": (make_words, ask_words),
+    "images": (make_images, ask_images),
 }
 
 

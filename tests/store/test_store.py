@@ -47,8 +47,10 @@ def test_arrays_read_back_with_their_shape_and_type(store, array):
     assert found.flags.writeable
 
 
-def test_any_run_of_rows_can_be_read_alone(store):
-    with store.read() as tx:
+@pytest.mark.parametrize("block_bytes", [1000, transaction.BLOCK_BYTES])
+def test_any_run_of_rows_can_be_read_alone(store, block_bytes):
+    with store.write() as tx:
+        tx.put_array("long", LONG, block_bytes)
         for start, stop in np.random.default_rng(0).integers(0, 21_000, (100, 2)):
             np.testing.assert_array_equal(tx.get_array("long", start, stop), LONG[start:stop])
 
