@@ -121,8 +121,7 @@ class IdFinder:
         before = np.searchsorted(hashes, fences & ~_ROW_MASK)
         through = np.append(np.searchsorted(hashes, fences[1:], side="right"), len(hashes))
         spans = np.flatnonzero(np.diff(through > before, prepend=False, append=False)) * _PAGE
-        pages = [tx.get_array(f"{key}/hashes", *span) for span in spans.reshape(-1, 2)]
-        found = _matches(hashes, np.concatenate([fences[:0], *pages]))
+        found = _matches(hashes, tx.get_array(f"{key}/hashes", spans.reshape(-1, 2).tolist()))
         which, rows = order[found[:, 0]], found[:, 1]
         if not len(rows):
             return which, rows

@@ -52,7 +52,7 @@ def read_rows(tx: Transaction, key: str, rows: np.ndarray | None = None) -> pd.D
         ends, page_rows = layout["ends"], layout["page_rows"]
         pages, page_of = np.unique(rows // page_rows, return_inverse=True)
         spans = [(0, ends[0]), *((ends[page], ends[page + 1]) for page in pages)]
-        table = _open(np.concatenate([tx.get_array(f"{key}/stream", *span) for span in spans]))
+        table = _open(tx.get_array(f"{key}/stream", spans))
         table = table.take(page_of * page_rows + rows % page_rows)
     frame = table.to_pandas(use_threads=False)
     for at in layout["objects"]:

@@ -2,8 +2,6 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -56,35 +54,27 @@ class Connection:
 
     def __init__(self, path: Path, location: Path) -> None:
         self.path = path
-        with self._explained():
-            # Unlike the default, `rw` never creates a file; unlike `ro`, it recovers from a crash.
-            self._sqlite = sqlite3.connect(
-                f"{location.as_uri()}?mode=rw",
-                uri=True,
-                isolation_level=None,
-                timeout=_TURN_SECONDS,
-            )
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+        # Unlike the default, `rw` never creates a file; unlike `ro`, it recovers from a crash.
+        uri = f"{location.as_uri()}?mode=rw"
         try:
-            yield
-        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            if isinstance(error, sqlite3.ProgrammingError):
-                raise
-            raise _explain(self.path, error) from error
+            self._sqlite = sqlite3.connect(
+                uri, uri=True, timeout=_TURN_SECONDS, isolation_level=None
+            )
+        except sqlite3.DatabaseError as error:
+            raise _explain(path, error) from error
 
     def select(self, statement: str, arguments: tuple[Any, ...] = ()) -> list[Any]:
         """Run a statement, waiting for other processes' locks, and return its rows."""
         deadline = time.monotonic() + WAIT_SECONDS
-        with self._explained():
-            while True:
-                try:
-                    return self._sqlite.execute(statement, arguments).fetchall()
-                except sqlite3.OperationalError as error:
-                    busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-                    if not busy or time.monotonic() > deadline:
-                        raise
+        while True:
+            try:
+                return self._sqlite.execute(statement, arguments).fetchall()
+            except sqlite3.ProgrammingError:  # Our own mistake, not the file's.
+                raise
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+                if not busy or time.monotonic() > deadline:
+                    raise _explain(self.path, error) from error
 
     execute = select
 

@@ -4,6 +4,7 @@ import json
 import math
 import secrets
 import zlib
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,29 +70,31 @@ class Transaction:
         for block in range(1, math.ceil(len(content) / block_bytes)):
             self._put(_block_key(key, block), content[block * block_bytes :][:block_bytes].data)
 
-    def get_array(self, key: str, start: int = 0, stop: int | None = None) -> np.ndarray:
-        """Return an array, or its rows `start:stop`, reading only the blocks that hold them."""
+    def get_array(self, key: str, spans: Iterable[Sequence[int]] | None = None) -> np.ndarray:
+        """Return an array or, reading only their blocks, its rows in each (start, stop) span."""
         entry = self._get(_VALUES + key)
         layout = bytes(entry[:512]).partition(b"\n")[0]
         code, shape, block_bytes = [*json.loads(layout), BLOCK_BYTES][:3]
         dtype = np.dtype(code)
         if dtype.kind not in _PLAIN_KINDS:
             raise damaged(self.path, f"{key!r} is not a plain array")
-        if shape:
-            start, stop, _ = slice(start, stop).indices(shape[0])
-            shape[0] = max(stop - start, 0)
+        runs = [range(shape[0] if shape else 1)]
+        if spans is not None:
+            runs = [runs[0][start:stop] for start, stop in spans]
+            shape[0] = sum(map(len, runs))
         array = np.empty(shape, dtype)
         content = array.reshape(-1).view(np.uint8).data
-        first = start * math.prod(shape[1:]) * dtype.itemsize
-        done = 0
-        while done < len(content):
-            block, skip = divmod(first + done, block_bytes)
-            piece = self._get(_block_key(key, block)) if block else entry[len(layout) + 1 :]
-            piece = piece[skip : skip + len(content) - done]
-            if not piece:
-                raise damaged(self.path, f"{key!r} is shorter than its stated size")
-            content[done : done + len(piece)] = piece
-            done += len(piece)
+        row_bytes, done = math.prod(shape[1:]) * dtype.itemsize, 0
+        for run in runs:
+            at, end = run.start * row_bytes, run.stop * row_bytes
+            while at < end:
+                block, skip = divmod(at, block_bytes)
+                piece = self._get(_block_key(key, block)) if block else entry[len(layout) + 1 :]
+                piece = piece[skip : skip + end - at]
+                if not piece:
+                    raise damaged(self.path, f"{key!r} is shorter than its stated size")
+                content[done : done + len(piece)] = piece
+                at, done = at + len(piece), done + len(piece)
         return array.astype(dtype.newbyteorder("="), copy=False)
 
     def put_bytes(self, key: str, content: bytes) -> None:

@@ -51,8 +51,9 @@ def test_arrays_read_back_with_their_shape_and_type(store, array):
 def test_any_run_of_rows_can_be_read_alone(store, block_bytes):
     with store.write() as tx:
         tx.put_array("long", LONG, block_bytes)
-        for start, stop in np.random.default_rng(0).integers(0, 21_000, (100, 2)):
-            np.testing.assert_array_equal(tx.get_array("long", start, stop), LONG[start:stop])
+        for spans in np.random.default_rng(0).integers(0, 21_000, (40, 3, 2)):
+            expected = np.concatenate([LONG[start:stop] for start, stop in spans])
+            np.testing.assert_array_equal(tx.get_array("long", spans), expected)
 
 
 def test_objects_are_refused_rather_than_pickled(store):
