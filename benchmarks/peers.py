@@ -29,6 +29,12 @@ def encoder(frame: pd.DataFrame) -> object:
     )
 
 
+def sparse_encoder(frame: pd.DataFrame) -> object:
+    """The same for a complete table, with scikit-learn's defaults."""
+    numbers, categories = split_columns(frame)
+    return make_column_transformer((StandardScaler(), numbers), (OneHotEncoder(), categories))
+
+
 def encoded(frame: pd.DataFrame) -> np.ndarray:
     return encoder(frame).fit_transform(frame)
 

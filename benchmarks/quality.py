@@ -31,7 +31,7 @@ def given(frame: pd.DataFrame, labels: np.ndarray, wanted: Wanted) -> Scores:
     """Adjusted Rand index with the true number of clusters."""
     methods = {"FPIG": lambda frame, k: FPIG(k).fit_predict(frame), **peers.K_GIVEN}
     for name in filter(wanted, methods):
-        yield name, adjusted_rand_score(labels, methods[name](frame, labels.max() + 1))
+        yield name, adjusted_rand_score(labels, methods[name](frame, int(labels.max()) + 1))
 
 
 def auto(frame: pd.DataFrame, labels: np.ndarray, wanted: Wanted) -> Scores:

@@ -12,6 +12,8 @@ from fpig.compute import kernel
 from fpig.lanes import loader, spreader, store
 
 LANES = 8
+# With several windows at a time, no addition waits for the one before it.
+_TOGETHER = 8
 load, spread = loader(LANES), spreader(LANES)
 
 
@@ -40,35 +42,38 @@ def in_lanes(table: np.ndarray, padding: float = 0.0) -> np.ndarray:
 def count_shares(counts: np.ndarray, tokens: np.ndarray, shares: np.ndarray) -> None:
     """Add each row's `shares` of the labels to the counts of its tokens. Both are in lanes."""
     width = shares.shape[1]
-    for window in range(len(tokens)):
+    for first in range(0, len(tokens), _TOGETHER):
+        some = tokens[first : first + _TOGETHER]
         for lane in range(0, width, LANES):
             for row in range(tokens.shape[1]):
-                at = tokens[window, row] * width + lane
-                store(counts, at, load(counts, at) + load(shares, row * width + lane))
+                share = load(shares, row * width + lane)
+                for window in range(_TOGETHER):
+                    if window < len(some):
+                        at = some[window, row] * width + lane
+                        store(counts, at, load(counts, at) + share)
 
 
 @kernel
 def add_scores(scores: np.ndarray, tokens: np.ndarray, table: np.ndarray) -> None:
     """Add `table[token]` to each row's scores, for each of its tokens. Both are in lanes."""
     width = scores.shape[1]
-    # Four windows at a time keep the sum in a register, and their tables in the nearest cache.
-    for first in range(0, len(tokens), 4):
-        some = tokens[first : first + 4]
+    for first in range(0, len(tokens), _TOGETHER):
+        some = tokens[first : first + _TOGETHER]
         for lane in range(0, width, LANES):
             for row in range(len(scores)):
                 total = load(scores, row * width + lane)
-                if len(some) == 4:
-                    for window in range(4):
-                        total += load(table, some[window, row] * width + lane)
-                else:
-                    for window in range(len(some)):
+                for window in range(_TOGETHER):
+                    if window < len(some):
                         total += load(table, some[window, row] * width + lane)
                 store(scores, row * width + lane, total)
 
 
 @kernel
 def _count(counts: np.ndarray, tokens: np.ndarray, labels: np.ndarray, weights: Any) -> None:
-    for window in range(len(tokens)):
+    for first in range(0, len(tokens), _TOGETHER):
+        some = tokens[first : first + _TOGETHER]
         for row in range(len(labels)):
-            token, label = np.uint32(tokens[window, row]), np.uint32(labels[row])
-            counts[token, label] += 1 if weights is None else weights[row]
+            label, weight = np.uint32(labels[row]), 1 if weights is None else weights[row]
+            for window in range(_TOGETHER):
+                if window < len(some):
+                    counts[np.uint32(some[window, row]), label] += weight

@@ -26,6 +26,7 @@ from fpig.models.scoring.scorer import Block
 from fpig.models.scoring.softmax import log_totals
 from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
 from fpig.table.frames import is_unnamed
+from fpig.table.naming import coarse_names
 from fpig.table.schema import Schema, find_column
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ class PairModel(BaseEstimator):
         from fpig.graph.digraph import counts_graph
 
         names, binning = self._names(), self._fitted.labeller.binning
-        bin_names = [binning.group_names(at, binning.coarse) for at in range(len(binning.names))]
+        bin_names = [coarse_names(binning, at) for at in range(len(binning.names))]
         return counts_graph(
             self.counts_, binning.names, bin_names, names.tolist(), self._label_name
         )

@@ -181,6 +181,8 @@ def _targets(y: Any, n_rows: int) -> np.ndarray:
     if y is None:
         raise InputError("FPIGClassifier requires y to be passed, but the target y is None.")
     targets = np.asarray(y)
+    if targets.dtype.kind == "c":
+        raise InputError("Complex data not supported as labels.")
     if targets.ndim != 1:
         targets = column_or_1d(targets, warn=True)
     if len(targets) != n_rows:
@@ -188,8 +190,8 @@ def _targets(y: Any, n_rows: int) -> np.ndarray:
     if (gaps := pd.isna(targets)).any():
         raise InputError(f"The label of row {gaps.argmax() + 1} is missing (NaN).")
     if (
-        targets.dtype.kind in "fc"
-        and not (np.isfinite(targets) & (targets == targets.real.round())).all()
+        targets.dtype.kind == "f"
+        and not (np.isfinite(targets) & (targets == targets.round())).all()
     ):
         raise InputError(
             "Unknown label type: continuous. Labels must be classes, not measurements."

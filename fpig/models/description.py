@@ -9,6 +9,7 @@ from fpig.compute import kernel
 from fpig.graph.tally import count_tokens
 from fpig.pairs.tokens import Tokeniser, chain_windows
 from fpig.table.binning import Binning
+from fpig.table.naming import span_name
 
 _MOST_CONDITIONS = 3
 _LEAST_GAIN = 0.01
@@ -42,13 +43,13 @@ class Description:
         n_labels: int,
     ) -> "Description":
         """Add conditions to each rule, one at a time, while its F1 score rises."""
-        empty = cls(
+        counts = _count_bins(bins, labels, weights, binning.slots, n_labels)
+        fitted = cls(
             np.full((n_labels, _MOST_CONDITIONS), -1),
             np.zeros((n_labels, _MOST_CONDITIONS, binning.slots), dtype=bool),
             np.zeros((n_labels, 2)),
-            np.zeros((len(bins), binning.slots, n_labels)),
+            counts,
         )
-        counts = empty.with_rows(bins, labels, weights).bin_counts
         pooled = counts.sum(axis=2)
         is_range = np.array([levels is None for levels in binning.levels])
         for label in range(n_labels):
@@ -56,18 +57,19 @@ class Description:
             tally = np.stack([pooled - counts[:, :, label], counts[:, :, label]], axis=2)
             size, quality = tally[0, :, 1].sum(), 0.0
             for step in range(_MOST_CONDITIONS):
-                column, mask, found = _best_condition(tally, is_range, size)
-                if found < quality + _LEAST_GAIN:
+                column, mask, score = _best_condition(tally, is_range, size)
+                if score < quality + _LEAST_GAIN:
                     break
-                empty.columns[label, step], empty.masks[label, step] = column, mask
-                quality = found
+                fitted.columns[label, step], fitted.masks[label, step] = column, mask
+                quality = score
                 rows = rows[mask[bins[column, rows]]]
                 if quality > 1 - _LEAST_GAIN or step == _MOST_CONDITIONS - 1:
                     break
                 tally = _count_bins(
                     bins.take(rows, axis=1), own[rows], weights[rows], binning.slots, 2
                 )
-        return empty.with_rows(bins, labels, weights)
+        _cover(bins, labels.astype(np.int32), weights, fitted.columns, fitted.masks, fitted.covered)
+        return fitted
 
     def with_rows(self, bins: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "Description":
         """Return the same rules, with more rows counted."""
@@ -113,13 +115,13 @@ class Description:
             shares, rest = (inside * masks).sum(axis=1), (outside * masks).sum(axis=1)
             for at in np.argsort(rest - shares, kind="stable")[:_PROFILE_COLUMNS]:
                 if masks[at].any():
-                    span = binning.span_name(at, np.flatnonzero(masks[at]))
+                    span = span_name(binning, at, np.flatnonzero(masks[at]))
                     found.append((name, binning.names[at], span, shares[at], rest[at]))
         return pd.DataFrame(found, columns=["cluster", "column", "range", "share", "rest_share"])
 
     def _rule(self, binning: Binning, label: int) -> str:
         conditions = [
-            f"{binning.names[column]} {binning.span_name(column, np.flatnonzero(mask))}"
+            f"{binning.names[column]} {span_name(binning, column, np.flatnonzero(mask))}"
             for column, mask in zip(self.columns[label], self.masks[label], strict=True)
             if column >= 0
         ]

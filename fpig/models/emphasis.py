@@ -23,7 +23,7 @@ class ColumnEvidence(NamedTuple):
     """What each column shows, without labels."""
 
     dependence: np.ndarray
-    """Its surest dependence on another column, as a normal deviate."""
+    """Its dependence on one other column, or on all, as a normal deviate."""
     valley: np.ndarray
     """The clearest valley in its histogram, as a normal deviate."""
     copies: np.ndarray
@@ -38,7 +38,11 @@ def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> Colu
 
     valleys = valley_depths(binning.places, binning.shares * n_rows) * binning.ordered
     copies = np.maximum(alike(_COPY_LIKENESS), alike(_KIN_LIKENESS) / _FREE_KIN)
-    return ColumnEvidence(between.evidence.max(axis=1), valleys, copies)
+    # Many faint dependences add up. Alike columns repeat each other's chance findings.
+    size = len(copies)
+    repeats = max(between.likeness.sum() - size**2 / min(n_rows, 3000), 0)
+    together = between.evidence.sum(axis=1) / np.sqrt(size + repeats)
+    return ColumnEvidence(np.maximum(between.evidence.max(axis=1), together), valleys, copies)
 
 
 def emphasis(evidence: ColumnEvidence) -> np.ndarray:

@@ -13,7 +13,7 @@ from fpig.compute import map_ranges
 from fpig.graph.counts import GraphCounter, GraphCounts
 from fpig.models.scoring.scorer import Block, Scorer
 from fpig.table.binning import Binning
-from fpig.table.bins import regroup
+from fpig.table.finding import regroup
 from fpig.table.schema import Schema
 
 _BLOCK_CELLS = 2**20

@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.table.bins import OFF_GRID, BinFinder, cut_columns, edges_between
+from fpig.table.bins import cut_columns, edges_between
+from fpig.table.finding import OFF_GRID, UNSEEN_GAP, BinFinder
 from fpig.table.column import Column
 
 COARSE_SLOTS = 5
 WIDE_COLUMNS = 256
-# A number this far past all that were seen, in column ranges, falls in an empty end bin.
-_UNSEEN_GAP = 0.25
-_NAMED_LEVELS = 3
 
 
 @dataclass(frozen=True)
@@ -109,33 +107,6 @@ class Binning:
             np.array(lookup, dtype=np.uint8).take(codes, out=bins[at], mode="wrap")
         return bins
 
-    def span_name(self, at: int, chosen: np.ndarray) -> str:
-        """Name some bins of a column in its own units: "1.0–1.9", or "red or blue"."""
-        column, levels = self.columns[at], self.levels[at]
-        if len(chosen) == 0 or chosen[0] == self.slots - 1:
-            return "missing"
-        if levels is None:
-            seen = chosen[self.shares[at, chosen] > 0]
-            if len(seen) == 0:
-                side = "below" if chosen[0] == 0 else "above"
-                return f"far {side} {column.format(self.lows[at, chosen[0]])}"
-            low = column.format(self.lows[at, seen[0]])
-            high = column.format(self.highs[at, seen[-1]])
-            plain = column.kind == "number" and not low.startswith("-")
-            return low if low == high else f"{low}{'–' if plain else ' to '}{high}"
-        named = [levels[level] for level in chosen if level < len(levels)]
-        if len(named) == len(chosen) <= _NAMED_LEVELS:
-            return " or ".join(named)
-        others = [name for level, name in enumerate(levels) if level not in chosen]
-        if 0 < len(others) <= _NAMED_LEVELS:
-            return "not " + " or ".join(others)
-        return ", ".join(named[:_NAMED_LEVELS]) + " and others" if named else "other"
-
-    def group_names(self, at: int, groups: np.ndarray) -> list[str]:
-        """Name each of a column's `medium` or `coarse` groups."""
-        members = (np.flatnonzero(groups[at, : self.sizes[at]] == g) for g in range(groups[at, -1]))
-        return [*(self.span_name(at, chosen) for chosen in members), "missing"]
-
     @cached_property
     def _numeric(self) -> np.ndarray:
         return np.flatnonzero([levels is None for levels in self.levels])
@@ -150,7 +121,7 @@ class Binning:
 
     @cached_property
     def _finder(self) -> BinFinder:
-        return BinFinder(self.edges)
+        return BinFinder(self.edges, self.lows, self.highs)
 
 
 def number_matrix(columns: list[Column], frame: pd.DataFrame) -> np.ndarray:
@@ -225,12 +196,12 @@ def _close_ends(
     least, greatest = lows[at, 1], highs[at, end - 1]
     lows[at, 0] = highs[at, 0] = least
     lows[at, end] = highs[at, end] = greatest
-    places[at, 0] = places[at, 1] - _UNSEEN_GAP
-    places[at, end] = places[at, end - 1] + _UNSEEN_GAP
+    places[at, 0] = places[at, 1] - UNSEEN_GAP
+    places[at, end] = places[at, end - 1] + UNSEEN_GAP
     edges = np.full(lows.shape, np.inf)
     edges[at, :-1] = edges_between(highs[at, :-1], lows[at, 1:])
     with np.errstate(over="ignore"):
-        gap = _UNSEEN_GAP * greatest - _UNSEEN_GAP * least
+        gap = UNSEEN_GAP * greatest - UNSEEN_GAP * least
         edges[at, 0] = np.maximum(least - gap, np.finfo(float).min)
         edges[at, end - 1] = np.nextafter(greatest + gap, np.inf)
     edges[np.arange(edges.shape[1]) >= sizes[:, None] - 1] = np.inf
@@ -238,7 +209,7 @@ def _close_ends(
 
 
 def _group(size: int, numeric: np.ndarray, places: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Group fine bins: numbers evenly by place, and categories as the most frequent and the rest."""
+    """Group fine bins: numbers evenly by place, categories as the most frequent and the rest."""
     occupied = shares > 0
     cells = np.clip(np.floor(places * size + OFF_GRID), 0, size - 1)
     own_cells = ~numeric | (occupied.sum(axis=1) <= size)

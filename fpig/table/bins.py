@@ -1,10 +1,11 @@
-"""Cutting numbers into bins, and finding each number's bin."""
+"""Cutting numbers into bins."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fpig.compute import kernel
+from fpig.table.finding import OFF_GRID, grid_cell, grid_scale
 
 _CLIPPED_SHARE = 0.005
 _USUAL_ODDNESS = 0.6
@@ -12,10 +13,6 @@ _MOST_RANK_SHARE = 0.3
 _TAIL_SCALE = 0.25
 _FENCE = 1.5
 _OUTER_REACH = 0.7
-# Cuts lie off round fractions, so that rounding after a change of units moves no value across one.
-OFF_GRID = 0.0137035999
-_GRID_CELLS = 2048
-_TILE_ROWS = 512
 
 
 class Cuts(NamedTuple):
@@ -64,43 +61,6 @@ def cut_numbers(values: Any, max_bins: int = 32) -> np.ndarray:
     return edges_between(cuts.highs[0, : size - 1], cuts.lows[0, 1:size])
 
 
-class BinFinder:
-    """Finds bins in about one step, through an even grid laid over each column's edges.
-
-    `edges` has a row of ascending edges for each column, padded with infinity.
-    """
-
-    def __init__(self, edges: np.ndarray) -> None:
-        self._edges = edges
-        self._scales = np.zeros((len(edges), 2))
-        cells = _GRID_CELLS if len(edges) <= 256 else _GRID_CELLS // 8
-        self._grid = np.zeros((len(edges), cells), dtype=np.uint8)
-        _lay_grid(edges, self._scales, self._grid)
-
-    def find(self, values: np.ndarray, sources: Any, targets: Any, bins: np.ndarray) -> int:
-        """Write the bins of `values[:, sources]` to `bins[targets]`; NaN takes the last slot.
-
-        Return the first target column that holds infinity, or -1.
-        """
-        sources, targets = np.asarray(sources, np.int64), np.asarray(targets, np.int64)
-        return _find(values, sources, targets, self._edges, self._scales, self._grid, bins)
-
-
-def regroup(bins: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Return `groups[column, bin]` for (n_columns, n_rows) bins."""
-    grouped = np.empty(bins.shape, dtype=np.uint8)
-    _regroup(np.ascontiguousarray(bins), groups, grouped)
-    return grouped
-
-
-@kernel
-def _regroup(bins: np.ndarray, groups: np.ndarray, grouped: np.ndarray) -> None:
-    for column in range(len(bins)):
-        source, lookup, target = bins[column], groups[column], grouped[column]
-        for row in range(len(source)):
-            target[row] = lookup[source[row]]
-
-
 @kernel
 def _cut(
     values: np.ndarray,
@@ -126,14 +86,24 @@ def _cut(
     first_rank, last_rank = upto[1] / 2, (upto[size - 1] + total) / 2
     outer, by_rank = len(lows) // 14, _rank_share(distinct[:size], upto, low, high)
     inner = len(lows) - 2 * outer
-    used, last_cell = 0, 0
+    origin, scale = grid_scale(distinct[0], distinct[size - 1])
+    used, last_cell, due = 0, 0, -np.inf
     for at in range(size):
         place, weight = 0.0, upto[at + 1] - upto[at]
         if size > 1:
             rank = (upto[at] + weight / 2 - first_rank) / (last_rank - first_rank)
             place = (1 - by_rank) * _scaled(distinct[at], low, high) + by_rank * rank
         cell = at if size <= len(lows) else _cell(place, inner, outer)
-        if used == 0 or cell != last_cell:
+        opens = used == 0 or cell != last_cell
+        if opens and used and size > len(lows):
+            # A cut waits a little for a line of the grid, where bins are found fastest.
+            due = place + 1 / (4 * inner) if due < place - 1 / inner else due
+            on_line = grid_cell(distinct[at], origin, scale) > grid_cell(
+                distinct[at - 1], origin, scale
+            )
+            opens = on_line or place > due or weight * len(lows) > total
+        if opens:
+            due = -np.inf
             lows[used], last_cell = distinct[at], cell
             used += 1
         highs[used - 1] = distinct[at]
@@ -204,71 +174,3 @@ def _cell(place: float, inner: int, outer: int) -> int:
         step = min(int(beyond / _OUTER_REACH * outer + OFF_GRID), outer - 1)
         return inner + step if place > 1 else -1 - step
     return min(max(int(place * inner + OFF_GRID), 0), inner - 1)
-
-
-@kernel(inline="always")
-def _grid_cell(value: float, origin: float, scale: float, last: float) -> Any:
-    """Return a cell from 0 to `last`, or the one after it for NaN."""
-    cell = (value - origin) * scale
-    cell = cell if cell > 0 else 0.0
-    cell = cell if cell < last else last
-    return np.int32(cell if value == value else last + 1)
-
-
-@kernel
-def _lay_grid(edges: np.ndarray, scales: np.ndarray, grid: np.ndarray) -> None:
-    cells = grid.shape[1] - 1
-    grid[:, cells] = edges.shape[1] - 1
-    for column in range(len(edges)):
-        size = 0
-        while edges[column, size] < np.inf:
-            size += 1
-        if size > 1:
-            # The outermost edges may be far away, and would leave most cells unused.
-            low, high = edges[column, size // 20], edges[column, size - 1 - size // 20]
-            scales[column, 0], scales[column, 1] = low, min((cells - 1) / (high - low), 1e300)
-        origin, scale = scales[column]
-        below = 0
-        for cell in range(cells):
-            while (
-                below < size and _grid_cell(edges[column, below], origin, scale, cells - 1) < cell
-            ):
-                below += 1
-            grid[column, cell] = below
-
-
-@kernel
-def _find(
-    values: np.ndarray,
-    sources: np.ndarray,
-    targets: np.ndarray,
-    edges: np.ndarray,
-    scales: np.ndarray,
-    grid: np.ndarray,
-    bins: np.ndarray,
-) -> int:
-    last = grid.shape[1] - 2.0
-    # Tiles keep the rows in cache, whichever way the array is laid out.
-    tile_rows = max(_TILE_ROWS * 16 // max(values.shape[1], 16), 128)
-    numbers, cells = np.empty(tile_rows), np.empty(tile_rows, np.uint32)
-    for start in range(0, len(values), tile_rows):
-        size = min(tile_rows, len(values) - start)
-        for at in range(len(sources)):
-            column, source, infinite = targets[at], np.uint64(sources[at]), False
-            origin, scale = scales[column, 0], scales[column, 1]
-            for row in range(size):
-                numbers[row] = values[np.uint64(start + row), source]
-            for row in range(size):
-                value = numbers[row]
-                infinite |= abs(value) == np.inf
-                cells[row] = _grid_cell(value, origin, scale, last)
-            if infinite:
-                return column
-            cuts, guesses, found = edges[column], grid[column], bins[column, start:]
-            for row in range(size):
-                value, guess = numbers[row], np.uint64(guesses[cells[row]])
-                guess += np.uint64(value >= cuts[guess])
-                while value >= cuts[guess]:
-                    guess += np.uint64(1)
-                found[row] = guess
-    return -1

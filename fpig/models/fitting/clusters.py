@@ -6,6 +6,7 @@ import numpy as np
 
 from fpig.models.emphasis import emphasis
 from fpig.models.fitting.choice import choose_k
+from fpig.models.fitting.merits import tail_weight
 from fpig.models.fitting.relabel import relabel
 from fpig.models.fitting.search import Partition, Search
 from fpig.models.fitting.space import Space, summarise
@@ -17,7 +18,7 @@ from fpig.models.training import Training
 
 _SEARCH_ROWS = 1000
 _SEARCH_ROWS_PER_CLUSTER = 15
-_FINAL_ROUNDS = 8
+_FINAL_ROUNDS = 6
 
 
 def start_search(
@@ -46,17 +47,23 @@ def fit_clusters(
     shares = hard_shares(np.zeros(len(rows), dtype=np.int32), rows.weights, 1)
     if (k := min(k, len(chosen))) > 1:
         found = search.best(k)
-        shares = found.shares if len(chosen) == len(rows) else _extend(space, chosen, found)
+        shares = (
+            found.shares
+            if len(chosen) == len(rows)
+            else _extend(space, search.space, chosen, found)
+        )
     return *_tables_for(space, shares), curve
 
 
-def _extend(space: Space, chosen: np.ndarray, found: Partition) -> np.ndarray:
+def _extend(space: Space, search: Space, chosen: np.ndarray, found: Partition) -> np.ndarray:
     """Return the shares of all the sample's rows, from a partition of the chosen ones."""
     weights = space.rows.weights
     shares = np.zeros((len(weights), found.shares.shape[1]), dtype=np.float32)
     shares[chosen] = found.shares
-    rounds = _FINAL_ROUNDS if found.model else 1
-    relabel(getattr(space, found.model or "gaussian"), shares, weights, rounds)
+    # Where both models fit, the one with fewer parameters draws the truer borders.
+    is_gaussian = 0.75 < tail_weight(search.points, search.rows.weights, found.labels) < 1.2
+    model = space.graph if found.model == "graph" and not is_gaussian else space.gaussian
+    relabel(model, shares, weights, _FINAL_ROUNDS if found.model else 1)
     # A cluster that this emptied keeps the rows that it had.
     lost = np.isin(found.labels, best_labels(shares), invert=True)
     shares[chosen[lost]] = hard_shares(found.labels[lost], weights[chosen[lost]], shares.shape[1])

@@ -29,10 +29,36 @@ def separation(
     points: np.ndarray, weights: np.ndarray, labels: np.ndarray, grain: np.ndarray
 ) -> float:
     """Return the silhouette on axes along which the clusters' shared shape is round."""
-    offsets = points - centres_of(points, weights, labels)[labels].T
-    shape = (offsets * (weights / weights.sum()).astype(np.float32)) @ offsets.T
-    variances, axes = np.linalg.eigh(shape + grain)
-    return silhouette((axes / np.sqrt(variances)).T.astype(np.float32) @ points, weights, labels)
+    rounding, _ = _rounding(points, weights, labels, grain)
+    return silhouette(rounding @ points, weights, labels)
+
+
+def tail_weight(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> float:
+    """Return how much rows' squared distances from their centres vary: 1 for like Gaussians."""
+    rounding, offsets = _rounding(points, weights, labels, 1e-4 * np.eye(len(points)))
+    squares = np.square(rounding @ offsets).sum(axis=0)
+    return float(np.square(squares - len(points)) @ weights / weights.sum() / (2 * len(points)))
+
+
+def _rounding(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, grain: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the map that makes the clusters' shared shape round, and the offsets from centres."""
+    offsets, weighted = _offsets(points, weights, labels, centres_of(points, weights, labels))
+    variances, axes = np.linalg.eigh(weighted @ offsets.T + grain)
+    return (axes / np.sqrt(variances)).T.astype(np.float32), offsets
+
+
+@kernel
+def _offsets(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, centres: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    offsets, weighted, total = np.empty_like(points), np.empty_like(points), weights.sum()
+    for axis in range(len(points)):
+        for row in range(len(labels)):
+            offsets[axis, row] = points[axis, row] - centres[labels[row], axis]
+            weighted[axis, row] = offsets[axis, row] * (weights[row] / total)
+    return offsets, weighted
 
 
 @kernel

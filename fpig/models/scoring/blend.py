@@ -17,6 +17,7 @@ from fpig.table.binning import Binning
 
 _JUDGING_ROWS = 3000
 _MOST_CURVED_FEATURES = 400
+_SELDOM = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,16 @@ class Blend:
     ----------
     emphasis : each column's weight
     strengths : the weights of bin, node and edge terms
+    plain_strengths : the same where the discriminant is left out
+    seldom_missing : the columns in which the discriminant has not learnt to do without a value
     embedding : each bin's share of a row's discriminant coordinates
     offsets : a constant for each label
     """
 
     emphasis: np.ndarray
     strengths: np.ndarray
+    plain_strengths: np.ndarray
+    seldom_missing: np.ndarray
     embedding: np.ndarray
     offsets: np.ndarray
 
@@ -88,7 +93,12 @@ def fit_blend(
         if strength
     ]
     embedding = np.hstack([np.zeros((len(counts[BINS]), 0), dtype=np.float32), *embeddings])
-    blend = Blend(emphasis, strengths[: len(KINDS)], embedding, np.zeros(n_labels))
+    plain = strengths[: len(KINDS)]
+    if embeddings:
+        plain = best_strengths(opinions[: len(KINDS)], priors, targets, weights)
+    gaps = counts[BINS][binning.slots - 1 :: binning.slots].sum(axis=1)
+    seldom = gaps < _SELDOM * rows.weights.sum()
+    blend = Blend(emphasis, strengths[: len(KINDS)], plain, seldom, embedding, np.zeros(n_labels))
     return blend, [table[:, :n_labels] for table in counts]
 
 

@@ -10,6 +10,7 @@ from fpig.models.training import Rows
 
 _MOST_FEATURES = 1024
 _REDUCED_FEATURES = 256
+_CHANCE = 1.0
 _LEAST_RIDGE = 0.002
 _RIDGE_PER_FEATURE = 0.5
 
@@ -67,7 +68,14 @@ class Discriminant:
         total, means = max(sizes.sum(), 1e-9), sums / np.maximum(sizes, 1e-9)
         covariance = (products - means @ sums.T) / total
         ridge = _RIDGE_PER_FEATURE * max(np.trace(covariance), 0.05 * len(means)) / total
-        covariance.flat[:: len(means) + 1] += _LEAST_RIDGE + ridge
+        variances = np.maximum(covariance.diagonal(), 0) + _LEAST_RIDGE
+        # Correlations no larger than chance would give are dropped (James and Stein).
+        np.fill_diagonal(covariance, 0)
+        observed = (np.square(covariance) @ (1 / variances)) @ (1 / variances)
+        covariance *= max(
+            1 - _CHANCE * len(means) * (len(means) - 1) / total / max(observed, 1e-12), 0
+        )
+        np.fill_diagonal(covariance, variances + ridge)
         return means.astype(np.float32), np.linalg.solve(covariance, means).astype(np.float32)
 
 

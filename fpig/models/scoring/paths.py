@@ -5,7 +5,7 @@ import numpy as np
 from fpig.graph.tally import add_scores, count_shares, count_tokens
 from fpig.pairs.tokens import Tokeniser, chain_windows
 from fpig.table.binning import COARSE_SLOTS, Binning
-from fpig.table.bins import regroup
+from fpig.table.finding import regroup
 
 BINS, NODES, EDGES = KINDS = range(3)
 _TILE_ROWS = 4096

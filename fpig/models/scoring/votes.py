@@ -1,4 +1,4 @@
-"""The scorer of `method="paper"`: a row's edges vote with their counts for each class."""
+"""The scorer of `method="paper"`: each of a row's edges splits one vote among its classes."""
 
 from dataclasses import dataclass
 
@@ -62,7 +62,8 @@ class VoteScorer:
     def _ballots(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         runs = self.edges if len(self.columns) > 2 else self.nodes
         tokens = runs.find(complete_numbers(self.columns, block.frame, PAPER_METHOD))
-        return tokens, np.pad(runs.counts, ((0, 1), (0, 0)))
+        votes = runs.counts / np.maximum(runs.counts.sum(axis=1, keepdims=True), 1e-300)
+        return tokens, np.pad(votes, ((0, 1), (0, 0)))
 
     def _tie_breaks(self) -> np.ndarray:
-        return 1e-6 * self.sizes / self.sizes.sum()
+        return 1e-4 * self.sizes / self.sizes.sum()
