@@ -3,7 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -73,7 +73,7 @@ def build(
             raise InputError(f"{index} has {book.features} features. Use --replace to change them.")
         book.add(pages or [], fonts, progress=progress)
     else:
-        zoning = (features or Zoning.gradient).value
+        zoning: Any = (features or Zoning.gradient).value
         book = WordIndex.create(
             index, pages or [], fonts, features=zoning, replace=replace, progress=progress
         )
@@ -184,16 +184,17 @@ def evaluate(
     from fpig.evaluation.words import evaluate_book
 
     check_results([], None, report)
-    zoning = (features or Zoning.gradient).value
+    zoning: Any = (features or Zoning.gradient).value
     result = evaluate_book(folder, fonts, zoning, experiment=experiment, progress=progress)
     if report:
-        from fpig.reports.words_evaluation import write_evaluation_page
+        from fpig.evaluation.words_figures import write_evaluation_page
 
-        write_evaluation_page(folder.resolve().name, result.scores, result.trials, report)
+        write_evaluation_page(folder.resolve().name, result, report)
     if as_json:
         print(json.dumps(result.to_json(), indent=2))
     else:
-        for table in result.tables():
+        for title, table in result.tables().items():
+            print(title)
             print_frame(table.round(3))
             print()
     exit_if_left_out(result.unreadable)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fpig.errors import InputError
 from fpig.evaluation.words_truth import TOP, Box, Occurrence, Place, average_precision, relevance
+from fpig.images.batch import Progress, no_progress
 from fpig.words import Hit, WordIndex
 
 Truth = dict[str, list[Occurrence]]
@@ -55,11 +56,17 @@ def _word_box(index: WordIndex, word: str, line: Place) -> Box:
     raise InputError(f"{word!r} was not found in its line.")
 
 
-def score_index(index: WordIndex, folder: Path, truth: Truth) -> dict[str, float]:
+def score_index(
+    index: WordIndex, folder: Path, truth: Truth, progress: Progress = no_progress
+) -> dict[str, float]:
     """Return the mAP of every word typed, and of every repeated word by example."""
-    typed = [typed_precision(index, word, wanted) for word, wanted in truth.items()]
-    repeated = {word: wanted for word, wanted in truth.items() if len(wanted) > 1}
-    example = [example_precision(index, folder, word, wanted) for word, wanted in repeated.items()]
+    typed, example = [], []
+    with progress("Searching", len(truth)) as advance:
+        for word, wanted in truth.items():
+            typed.append(typed_precision(index, word, wanted))
+            if len(wanted) > 1:
+                example.append(example_precision(index, folder, word, wanted))
+            advance()
     return {
         "typed_queries": len(typed),
         "typed_map": float(np.mean(typed)),

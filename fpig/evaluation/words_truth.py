@@ -108,6 +108,6 @@ def relevance(hits: Iterable[tuple[str, Box]], wanted: Sequence[Occurrence]) -> 
 
 
 def average_precision(right: Sequence[bool], occurrence_count: int) -> float:
-    """Return the mean, over the occurrences, of the precision where each is found in the top 100."""
+    """Return the mean precision at the ranks where the occurrences are found, in the top 100."""
     ranks = np.flatnonzero(right[:TOP]) + 1
     return float((np.arange(1, len(ranks) + 1) / ranks).sum() / min(occurrence_count, TOP))

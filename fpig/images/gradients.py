@@ -7,7 +7,7 @@ DIRECTIONS = 8
 
 
 def directions(image: np.ndarray) -> np.ndarray:
-    """Split a float32 image's gradient between the two nearest of 8 directions: (8, rows, columns)."""
+    """Split a float32 image's gradient between the nearest two of 8 directions, on a new axis."""
     dx = cv2.Sobel(image, cv2.CV_32F, 1, 0, ksize=1)
     dy = cv2.Sobel(image, cv2.CV_32F, 0, 1, ksize=1)
     edges = np.empty((DIRECTIONS, *image.shape), np.float32)

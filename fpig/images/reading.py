@@ -110,8 +110,10 @@ class ImageFile:
                     self._frames = list(range(len(self._pdf)))
                 weakref.finalize(self, _close_pdf, self._pdf)
             else:
-                self._image = Image.open(self.path, formats=_FORMATS)
-                weakref.finalize(self, self._image.close)
+                # Given a path, Pillow maps a plain TIFF into memory, and garbles a rotated one.
+                stream = self.path.open("rb")
+                weakref.finalize(self, stream.close)
+                self._image = Image.open(stream, formats=_FORMATS)
                 self._lock = threading.Lock()
                 self._frames = _page_frames(self._image)
 

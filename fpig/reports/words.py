@@ -82,7 +82,8 @@ def write_hits_page(
 ) -> None:
     """Write a self-contained page: a snippet for each hit, then the pages with hits marked."""
     shown = list(dict.fromkeys(hit.page.key for hit in hits))[:_MOST_PAGES]
-    snippets, pages = [], []
+    snippets: list[dict[str, Any]] = []
+    pages = []
     ranked = sorted(enumerate(hits, start=1), key=lambda pair: pair[1].page.key)
     for page, group in groupby(ranked, key=lambda pair: pair[1].page):
         picture = index.picture(page)

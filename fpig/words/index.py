@@ -229,8 +229,10 @@ class WordIndex:
         self._warn_of_poor_fit()
 
     def _warn_of_poor_fit(self) -> None:
-        model = self.book.model
-        if model is not None and model.typography.fit < LEAST_FIT:
+        book = self.book
+        model = book.model
+        # A few words may lack the very letters that fonts are judged by.
+        if model is not None and model.typography.fit < LEAST_FIT and book.learnt_from > 30:
             warnings.warn(
                 f"No font fits the type of {self.path} (the best, {self.fonts[0]}, scores "
                 f"{model.typography.fit:.2f}, under {LEAST_FIT}), so typed words will be missed. "
@@ -254,7 +256,7 @@ class WordIndex:
         return hits_of(book, rank(book, query, k, min_score))
 
     def _page(self, file: str | os.PathLike[str], number: int) -> Page | None:
-        """Find an indexed page by its file's path or, if no such file is here, by the path's end."""
+        """Find an indexed page by its file's path or, if there is no such file, by its end."""
         name, parts = absolute(file), Path(file).parts
         pages = [page for page in self.book.pages if page.file == name]
         if not pages and not Path(file).exists():

@@ -28,7 +28,7 @@ def page_ink(grey: np.ndarray) -> Ink | None:
     step = int(np.ceil(np.sqrt(grey.size / _SURVEY_PIXELS)))
     while True:
         ink = lift_ink(_shrink(grey, step))
-        letters = _blobs(ink)
+        letters = _letter_blobs(ink)
         x_height = _x_height(letters)
         # Small print on a large sheet needs a closer look.
         if step == 1 or x_height is None or x_height >= 12:
@@ -80,6 +80,15 @@ def lift_ink(grey: np.ndarray) -> np.ndarray:
     return cv2.LUT(dark, ramp.astype(np.uint8))
 
 
+def find_blobs(inked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Label the connected blobs. Also return x, y, width, height and area of each; 0 is paper."""
+    # With these measures, Grana's algorithm takes less than half the time of OpenCV's default.
+    found = cv2.connectedComponentsWithStatsWithAlgorithm(
+        inked.view(np.uint8), 8, cv2.CV_32S, cv2.CCL_GRANA
+    )
+    return found[1], found[2]
+
+
 def _shrink(image: np.ndarray, step: int) -> np.ndarray:
     rows, columns = image.shape[0] // step, image.shape[1] // step
     if step == 1 or not rows or not columns:
@@ -88,9 +97,9 @@ def _shrink(image: np.ndarray, step: int) -> np.ndarray:
     return cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
-def _blobs(ink: np.ndarray) -> np.ndarray:
+def _letter_blobs(ink: np.ndarray) -> np.ndarray:
     """Return x, y, width, height and area of the blobs that could be letters."""
-    blobs = cv2.connectedComponentsWithStats((ink > INKED).view(np.uint8))[2][1:]
+    blobs = find_blobs(ink > INKED)[1][1:]
     width, height, area = blobs[:, 2:].T
     plausible = (height >= 5) & (width < 6 * height) & (height < 3 * width)
     # Halftone dots and specks are solid; letters are not.

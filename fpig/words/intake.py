@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from fpig.errors import InputError
@@ -93,14 +94,13 @@ def _plan(store: Store, files: Sequence[Path], faults: list[str]) -> list[_Task]
 
 def _opened(tasks: Sequence[_Task]) -> Iterator[tuple[ImageFile | InputError, int]]:
     """Open each file once for all of its pages."""
-    path, file = None, None
-    for task in tasks:
-        if file is None or task.path != path:
-            try:
-                path, file = task.path, ImageFile(task.path)
-            except InputError as error:
-                path, file = task.path, error
-        yield file, task.page
+    for path, group in groupby(tasks, lambda task: task.path):
+        file: ImageFile | InputError
+        try:
+            file = ImageFile(path)
+        except InputError as error:
+            file = error
+        yield from ((file, task.page) for task in group)
 
 
 def _read(opened: tuple[ImageFile | InputError, int]) -> PageContent | InputError:

@@ -58,7 +58,7 @@ def train_letters(
     network = MLPClassifier((_HIDDEN,), learning_rate_init=0.002, random_state=0)
 
     def study(inputs: np.ndarray, labels: np.ndarray, batch: int) -> LetterNet:
-        network.set_params(batch_size=batch).partial_fit(
+        network.set_params(batch_size=min(batch, len(inputs))).partial_fit(
             inputs, labels, classes=np.arange(len(shapes) + 1)
         )
         (first, second), (first_bias, second_bias) = network.coefs_, network.intercepts_
@@ -67,8 +67,9 @@ def train_letters(
 
     for batch in (256, 1024):  # Larger batches settle the weights, as a falling rate would.
         net = study(inputs, labels, batch)
-    pages = np.vstack([windows(columns, _STEP, _TAPS) for columns in book])
-    pages = pages[rng.permutation(len(pages))[:_MOST_BOOK_WINDOWS]]
+    share = _MOST_BOOK_WINDOWS * _STEP / sum(map(len, book))
+    every = (windows(columns, _STEP, _TAPS) for columns in book)
+    pages = np.vstack([page[rng.random(len(page)) < share] for page in every])
     usage = dict(zip(shapes, net.shares(pages).mean(axis=0).tolist(), strict=False))
     for turn in range(2):
         sure, guesses = _surest(net.shares(pages))

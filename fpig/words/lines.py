@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from fpig.words.ink import FAINT, INKED, X_HEIGHT
+from fpig.words.ink import FAINT, INKED, X_HEIGHT, find_blobs
 
 STRIP_HEIGHT = 48
 X_LINE, BASELINE = 18, 18 + X_HEIGHT  # The rows of a strip that bound its small letters.
@@ -58,7 +58,7 @@ def find_lines(ink: np.ndarray) -> list[tuple[Line, np.ndarray]]:
 
 def _without_pictures(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Erase pictures, frames and rules. Also return each letter's centre and height."""
-    _, labels, blobs, _ = cv2.connectedComponentsWithStats((ink > INKED).view(np.uint8))
+    labels, blobs = find_blobs(ink > INKED)
     x, y, width, height, _ = blobs.T
     rule = ((width > 6 * X_HEIGHT) & (height < X_HEIGHT / 2)) | (width > 30 * height)
     rule |= (height > 4 * X_HEIGHT) & (height > 8 * width)
@@ -85,7 +85,7 @@ def _ridges(ink: np.ndarray) -> list[Line]:
     gutters = _gutters(cells, peak & (density > 15), along > 15)
     peak &= ~gutters
     joined = cv2.dilate(peak.view(np.uint8), np.ones((3, 9), np.uint8)) & ~gutters
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)
+    labels, boxes = find_blobs(joined > 0)
     lines = []
     for label, (left, top, width, height, _) in enumerate(boxes[1:], start=1):
         box = np.s_[top : top + height, left : left + width]
@@ -243,7 +243,7 @@ def _in_reading_order(lines: list[Line]) -> list[Line]:
 
 def _own_ink(strip: np.ndarray) -> np.ndarray:
     """Erase what hangs into a strip from the lines above and below."""
-    _, labels, blobs, _ = cv2.connectedComponentsWithStats((strip > FAINT).view(np.uint8))
+    labels, blobs = find_blobs(strip > FAINT)
     top, bottom = blobs[:, 1], blobs[:, 1] + blobs[:, 3]
     foreign = ((top == 0) & (bottom < X_LINE)) | (bottom < X_LINE - 11) | (top > BASELINE + 3)
     foreign[0] = True

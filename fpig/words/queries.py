@@ -17,7 +17,7 @@ from fpig.words.segment import Segments, segment
 from fpig.words.spans import whole_spans
 
 MAX_LETTERS = 500
-_LONGEST_WORD = 30
+_LONGEST_PICTURE = 60  # In heights.
 _LETTER_WIDTH = 15
 _PICTURE_HEIGHT = 160
 # Scores for a word that is in the book are about 0.9, and for the nearest to one that is not, 0.55.
@@ -68,9 +68,9 @@ def typed_query(model: BookModel, text: str) -> Query:
     for word in {word for reading in readings for word in reading}:
         vectors, handicaps = model.typed(word)
         terms[word] = Term(with_penalty(vectors), handicaps, len(word))
-    # Type that the fonts fit less well scores lower throughout.
-    floor = _TYPED_FLOOR - 0.4 * float(np.clip(0.9 - model.typography.fit, 0, 0.07))
-    lowered = 0.0 if model.net else 0.25  # So do grey zones.
+    # The better the fonts fit the type, the higher all scores are.
+    floor = _TYPED_FLOOR + 0.5 * max(model.typography.fit - 0.9, -0.07)
+    lowered = 0.0 if model.net else 0.25  # Grey zones score lower.
     runs = [[terms[word] for word in reading] for reading in readings]
     return Query(runs, floor - lowered, _TYPED_SLACK, _TYPED_SPREAD)
 
@@ -115,7 +115,7 @@ def _scanned_term(model: BookModel, tape: np.ndarray, starts: list[int], stops: 
 
 def picture_query(model: BookModel, grey: np.ndarray) -> Query:
     """Search for the word or words in a picture, whose small letters are of unknown height."""
-    if grey.shape[1] > 2 * _LONGEST_WORD * grey.shape[0]:
+    if grey.shape[1] > _LONGEST_PICTURE * grey.shape[0]:
         raise InputError("The picture is too long for its height to be a word or a short phrase.")
     grey = reduced(grey, _PICTURE_HEIGHT / grey.shape[0])
     margin = 2 * grey.shape[0]

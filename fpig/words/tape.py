@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fpig.words.ink import FAINT, INKED, X_HEIGHT
+from fpig.words.ink import FAINT, INKED, X_HEIGHT, find_blobs
 from fpig.words.lines import BASELINE, X_LINE
 
 _OVERHANG = 5  # How far the arm of a T or the hook of an f may reach from its stem.
@@ -34,10 +34,10 @@ def squeeze(strip: np.ndarray) -> Tape:
     inked = strip > FAINT
     core = inked[X_LINE + 1 : BASELINE].any(axis=0)
     left, right = np.flatnonzero(np.diff(core, prepend=False)).reshape(-1, 2).T
-    shown = inked.any(axis=0) & _cover(left - _OVERHANG, right + _OVERHANG, len(core))
+    shown = inked.any(axis=0) & _cover(left - _OVERHANG, right + _OVERHANG, strip.shape[1])
     source = np.flatnonzero(shown | np.roll(shown, 1) | np.roll(shown, -1))
 
-    opens, closes = np.append(0, right), np.append(left, len(core))
+    opens, closes = np.append(0, right), np.append(left, strip.shape[1])
     blanks = np.append(0, np.cumsum(~shown))
     gaps = (closes - opens + blanks[closes] - blanks[opens]) / 2
     marked = np.searchsorted(marks, closes, side="right") > np.searchsorted(marks, opens - 1)
@@ -47,9 +47,9 @@ def squeeze(strip: np.ndarray) -> Tape:
 
 def _without_punctuation(strip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Erase stops, commas, hyphens, apostrophes and specks. Also return the marks' columns."""
-    _, labels, blobs, centres = cv2.connectedComponentsWithStats((strip > FAINT).view(np.uint8))
+    labels, blobs = find_blobs(strip > FAINT)
     left, top, width, height, area = blobs.T
-    bottom, middle = top + height, np.nan_to_num(centres[:, 0]).astype(int)
+    bottom, middle = top + height, (left + (width - 1) // 2).clip(0, strip.shape[1] - 1)
     small = (height < 0.6 * X_HEIGHT) & (width < 0.7 * X_HEIGHT)
     dark = np.bincount(labels[strip > INKED], minlength=len(blobs))
     speck = ((area < 7) & (top > X_LINE + 2)) | (dark < 0.15 * area)
