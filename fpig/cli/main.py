@@ -1,5 +1,7 @@
 """The `fpig` command: its sub-commands, and how faults reach the user."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -62,6 +64,9 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # Arrow's allocator would reserve 1 GB at once, which a cap on address space counts in full.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
+    # Full collections among the libraries' own objects, at import and exit, take 0.3 s.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
     # Unwinding, unlike the default action, removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     warnings.showwarning = _show_warning

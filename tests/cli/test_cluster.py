@@ -1,3 +1,4 @@
+import gzip
 import os
 import signal
 import subprocess
@@ -185,7 +186,8 @@ def test_a_dask_cluster_gives_the_same_file(fpig, long_table):
         n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
     ) as workers:
         remote = ["--scheduler", workers.scheduler_address]
-        for name in ("long.csv", "long.parquet"):
+        Path("long.csv.gz").write_bytes(gzip.compress(Path("long.csv").read_bytes()))
+        for name in ("long.csv", "long.parquet", "long.csv.gz"):
             fpig("cluster", name, "-k", 3, "-o", "here.csv", "--save", "m.fpig")
             assert fpig("cluster", name, "-k", 3, "-o", "there.csv", *remote).status == 0
             assert fpig("predict", "m.fpig", name, "-o", "again.csv", *remote).status == 0

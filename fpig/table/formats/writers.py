@@ -56,7 +56,11 @@ def write_parquet(tables: Iterable[pa.Table], path: Path) -> None:
             columns = [arrow_text(c) if pa.types.is_union(c.type) else c for c in table.columns]
             names = distinct_names(table.column_names)
             table = pa.table(columns, names=names, metadata=table.schema.metadata)
-            writer = writer or stack.enter_context(ParquetWriter(file, table.schema))
+            if writer is None:
+                # Floats seldom repeat, and trying a dictionary for them only costs time.
+                repeating = [f.name for f in table.schema if not pa.types.is_floating(f.type)]
+                writer = ParquetWriter(file, table.schema, use_dictionary=repeating)
+                stack.enter_context(writer)
             writer.write_table(table)
 
 
