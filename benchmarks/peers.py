@@ -43,7 +43,7 @@ def _native(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return standardised numbers and category codes, with NaN for the gaps of both."""
     numbers, categories = split_columns(frame)
     scaled = StandardScaler().fit_transform(frame[numbers]) if numbers else frame[[]].to_numpy()
-    codes = frame[categories].apply(lambda column: pd.factorize(column)[0]).to_numpy(float)
+    codes = np.array([pd.factorize(frame[name])[0] for name in categories]).reshape(-1, len(frame)).T
     return scaled, np.where(codes < 0, np.nan, codes)
 
 

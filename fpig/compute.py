@@ -18,7 +18,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a function with numba on first use: cached on disk, and free of the GIL."""
     if function is None:
         return lambda later: kernel(later, **options)
-    options = {"nogil": True, "error_model": "numpy", **options}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpig.graph.tally import count_tokens
-from fpig.pairs.tokens import Tokeniser, chain_windows
+from fpig.pairs.tokens import chain_tokeniser
 from fpig.table.binning import COARSE_SLOTS
 
 
@@ -41,8 +41,7 @@ class GraphCounter:
     def __init__(self, n_columns: int, n_labels: int) -> None:
         # Where there are edges, the nodes' counts follow from theirs.
         self._width = 3 if n_columns > 2 else 2
-        windows = chain_windows(n_columns, self._width)
-        self._tokeniser = Tokeniser(np.full(n_columns, COARSE_SLOTS), windows)
+        self._tokeniser = chain_tokeniser(n_columns, COARSE_SLOTS, self._width)
         self._counts = np.zeros((self._tokeniser.n_tokens, n_labels), dtype=np.int64)
 
     def add(self, coarse_bins: np.ndarray, labels: np.ndarray) -> None:

@@ -24,7 +24,7 @@ from fpig.models.layout import map_coordinates
 from fpig.models.scoring.paths import BINS, NODES, Paths, Tables
 from fpig.models.scoring.scorer import Block
 from fpig.models.scoring.softmax import log_totals
-from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
+from fpig.models.scoring.terms import Smoothing, label_sizes, log_priors
 from fpig.table.frames import is_unnamed
 from fpig.table.naming import coarse_names
 from fpig.table.schema import Schema, find_column
@@ -50,7 +50,7 @@ class Fitted:
     @cached_property
     def _chains(self) -> tuple[Paths, dict[int, np.ndarray], np.ndarray]:
         binning = self.labeller.binning
-        terms = TermMaker(binning, np.ones(len(binning.columns))).terms(self.counts[: NODES + 1])
+        terms = Smoothing.of(binning, np.ones(len(binning.columns))).terms(self.counts)[: NODES + 1]
         priors = log_priors(label_sizes(self.counts[BINS], binning))
         return Paths(binning), dict(enumerate(terms)), in_lanes(priors, -np.inf)
 

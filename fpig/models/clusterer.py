@@ -212,8 +212,8 @@ class FPIG(ClusterMixin, PairModel):
             labels = scorer.labels(Block(few.frame, binning))[training.sources]
             counts = Paths(binning).count(rows.bins, labels, rows.weights, k)
         else:
-            scorer, counts, curve = fit_clusters(training, column_weights, k, seed)
-            labels, k = scorer.bin_labels(rows.bins), len(scorer.constants)
+            (scorer, counts, labels), curve = fit_clusters(training, column_weights, k, seed)
+            k = int(labels.max()) + 1
         description = Description.fit(binning, rows.bins, labels, rows.weights, k)
         return Fitted(Labeller(schema, binning, scorer, k), counts, description, 1.0), curve
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fpig.compute import kernel
 from fpig.graph.tally import count_tokens
-from fpig.pairs.tokens import Tokeniser, chain_windows
+from fpig.pairs.tokens import chain_tokeniser
 from fpig.table.binning import Binning
 from fpig.table.naming import span_name
 
@@ -131,24 +131,38 @@ class Description:
 def _count_bins(
     bins: np.ndarray, labels: np.ndarray, weights: np.ndarray, slots: int, n_labels: int
 ) -> np.ndarray:
-    tokeniser = Tokeniser(np.full(len(bins), slots), chain_windows(len(bins), 1))
+    tokeniser = chain_tokeniser(len(bins), slots, 1)
     counts = np.zeros((tokeniser.n_tokens, n_labels))
     count_tokens(counts, tokeniser.tokens(bins), labels, weights)
     return counts.reshape(len(bins), slots, n_labels)
 
 
+@kernel
 def _best_condition(
     tally: np.ndarray, is_range: np.ndarray, size: float
 ) -> tuple[int, np.ndarray, float]:
-    """Return the column, the bins and the F1 score of the most useful next condition."""
-    outside, inside = tally[:, :, 0], tally[:, :, 1]
-    others, own = tally[0].sum(axis=0)
+    """Return the column, the bins and the F1 score of the most useful next condition.
+
+    `tally` holds, for each column and bin, the weight of other labels and of the label itself.
+    """
+    gains, others, own = np.empty(tally.shape[:2]), 1e-300, 0.0
+    for slot in range(tally.shape[1]):
+        others, own = others + tally[0, slot, 0], own + tally[0, slot, 1]
     # A small label needs a low price on other rows, or no single range would pay.
-    masks = _best_masks(inside - min(0.6, own / max(others, 1e-300)) * outside, is_range)
-    kept = (inside * masks).sum(axis=1)
-    scores = 2 * kept / np.maximum(kept + (outside * masks).sum(axis=1) + size, 1e-300)
-    best = int(scores.round(9).argmax())
-    return best, masks[best], scores[best]
+    price = min(0.6, own / others)
+    for column in range(len(tally)):
+        for slot in range(tally.shape[1]):
+            gains[column, slot] = tally[column, slot, 1] - price * tally[column, slot, 0]
+    masks, best, best_score = _best_masks(gains, is_range), 0, 0.0
+    for column in range(len(tally)):
+        wrong, kept = 1e-300, 0.0
+        for slot in range(tally.shape[1]):
+            if masks[column, slot]:
+                wrong, kept = wrong + tally[column, slot, 0], kept + tally[column, slot, 1]
+        score = 2 * kept / (kept + wrong + size)
+        if score > best_score + 1e-9:
+            best, best_score = column, score
+    return best, masks[best], best_score
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Tokens: one number for each combination of bins that a window of columns can hold."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,12 @@ class Tokeniser:
         tokens = np.empty((len(self.windows), bins.shape[1]), dtype=np.int32)
         _fill_tokens(np.ascontiguousarray(bins), self.sizes, self.windows, self.offsets, tokens)
         return tokens
+
+
+@lru_cache(maxsize=32)
+def chain_tokeniser(n_columns: int, slots: int, width: int) -> Tokeniser:
+    """Return the tokeniser of a chain's runs of `width` columns, each with `slots` bins."""
+    return Tokeniser(np.full(n_columns, slots), chain_windows(n_columns, width))
 
 
 def chain_windows(n_columns: int, width: int) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The default clustering of a sample, from its rows to its scoring tables."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fpig.models.emphasis import emphasis
 from fpig.models.fitting.choice import choose_k
-from fpig.models.fitting.merits import tail_weight
 from fpig.models.fitting.relabel import relabel
 from fpig.models.fitting.search import Partition, Search
 from fpig.models.fitting.space import Space, summarise
@@ -19,6 +19,14 @@ from fpig.models.training import Training
 _SEARCH_ROWS = 1000
 _SEARCH_ROWS_PER_CLUSTER = 15
 _FINAL_ROUNDS = 6
+
+
+class Clusters(NamedTuple):
+    """A scorer, the counts behind it, and the labels that it gives the sample's rows."""
+
+    scorer: TableScorer
+    counts: Tables
+    labels: np.ndarray
 
 
 def start_search(
@@ -38,8 +46,8 @@ def start_search(
 
 def fit_clusters(
     training: Training, column_weights: np.ndarray, k: int | None, seed: int
-) -> tuple[TableScorer, Tables, dict[int, float] | None]:
-    """Return the scorer, the counts behind it, and the score of each k tried if none was given."""
+) -> tuple[Clusters, dict[int, float] | None]:
+    """Return the clusters, and the score of each k tried if none was given."""
     space, chosen, search = start_search(training, column_weights, k or 0, seed)
     rows, curve = training.rows, None
     if k is None:
@@ -47,21 +55,17 @@ def fit_clusters(
     shares = hard_shares(np.zeros(len(rows), dtype=np.int32), rows.weights, 1)
     if (k := min(k, len(chosen))) > 1:
         found = search.best(k)
-        shares = (
-            found.shares
-            if len(chosen) == len(rows)
-            else _extend(space, search.space, chosen, found)
-        )
-    return *_tables_for(space, shares), curve
+        shares = found.shares if len(chosen) == len(rows) else _extend(space, search, chosen, found)
+    return _tables_for(space, shares), curve
 
 
-def _extend(space: Space, search: Space, chosen: np.ndarray, found: Partition) -> np.ndarray:
+def _extend(space: Space, search: Search, chosen: np.ndarray, found: Partition) -> np.ndarray:
     """Return the shares of all the sample's rows, from a partition of the chosen ones."""
     weights = space.rows.weights
     shares = np.zeros((len(weights), found.shares.shape[1]), dtype=np.float32)
     shares[chosen] = found.shares
     # Where both models fit, the one with fewer parameters draws the truer borders.
-    is_gaussian = 0.75 < tail_weight(search.points, search.rows.weights, found.labels) < 1.2
+    is_gaussian = 0.75 < search.tail_weight(found) < 1.2
     model = space.graph if found.model == "graph" and not is_gaussian else space.gaussian
     relabel(model, shares, weights, _FINAL_ROUNDS if found.model else 1)
     # A cluster that this emptied keeps the rows that it had.
@@ -70,7 +74,7 @@ def _extend(space: Space, search: Space, chosen: np.ndarray, found: Partition) -
     return shares
 
 
-def _tables_for(space: Space, shares: np.ndarray) -> tuple[TableScorer, Tables]:
+def _tables_for(space: Space, shares: np.ndarray) -> Clusters:
     """Fit tables that reproduce the shares. Clusters are numbered by size, and none is empty."""
     rows, binning, labels = space.rows, space.paths.binning, best_labels(shares)
     k, n_folds = int(labels.max()) + 1, 1 if len(rows) <= 2 * _SEARCH_ROWS else 2
@@ -81,9 +85,13 @@ def _tables_for(space: Space, shares: np.ndarray) -> tuple[TableScorer, Tables]:
     if offsets.any():
         scorer = TableScorer.from_counts(binning, replace(blend, offsets=offsets), counts)
         scores = scorer.bin_scores(rows.bins)
-    sizes = np.bincount(scores.argmax(axis=1), rows.weights, minlength=k)
-    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    return scorer.take(order), [table[:, order] for table in counts]
+    labels = scores.argmax(axis=1)
+    sizes = np.bincount(labels, rows.weights, minlength=k)
+    order = np.argsort(-sizes, kind="stable")
+    kept = order[: np.count_nonzero(sizes)]
+    return Clusters(
+        scorer.take(kept), [table[:, kept] for table in counts], order.argsort()[labels]
+    )
 
 
 def _offsets_against_emptiness(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from fpig.table.binning import Binning
 _KERNEL_WIDTH = 1.5
 _UNEQUAL_LEVELS = 0.4
 _BLOCK_ROWS = 128
-_FILTER_DEGREE = 6
-_FILTER_ROUNDS = 5
+_FILTER_DEGREE = 7
+_FILTER_ROUNDS = 4
 
 
 def similar_rows(
@@ -39,11 +39,12 @@ def spectral_points(neighbours: np.ndarray, size: int, rng: np.random.Generator)
     degrees = np.bincount(neighbours.ravel(), minlength=n_rows)
     damping = (1 / (degrees + degrees.mean() / 2) / len(neighbours)).astype(np.float32)
     block = rng.standard_normal((n_rows, lane_width(size + 3)), dtype=np.float32)
-    unwanted = 0.25
-    for _ in range(_FILTER_ROUNDS):
+    unwanted = 0.35
+    for done in range(_FILTER_ROUNDS):
         block = _orthonormal(_filtered(block, neighbours, damping, unwanted))
-        values, rotation = np.linalg.eigh(block.T @ _diffused(block, neighbours, damping))
-        block, unwanted = block @ rotation, max(float(values[0]), 0.2)
+        if done % 2:
+            values, rotation = np.linalg.eigh(block.T @ _diffused(block, neighbours, damping))
+            block, unwanted = block @ rotation, max(float(values[0]), 0.2)
     return np.ascontiguousarray(block.T[: -size - 1 : -1])
 
 

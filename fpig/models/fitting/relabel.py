@@ -1,15 +1,19 @@
 """Relabelling until stable (soft EM): rows relabel the graph, and the graph the rows."""
 
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from fpig.graph.tally import add_scores, count_shares
-from fpig.models.scoring.paths import BINS, KINDS, Paths, Tables
+from fpig.compute import kernel
+from fpig.graph.tally import LANES, add_scores, count_shares, load
+from fpig.lanes import store
+from fpig.models.scoring.paths import KINDS, Paths, Tables
 from fpig.models.scoring.softmax import reassign
-from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
+from fpig.models.scoring.terms import Smoothing, fill_terms, log_priors
 
 _TOLERANCE = 2e-3
+_LEAST_MOVE = 0.75
 
 
 class ClusterModel(Protocol):
@@ -25,33 +29,45 @@ class GraphModel:
     """
 
     def __init__(self, paths: Paths, emphasis: np.ndarray, bins: np.ndarray) -> None:
-        self._binning, self._maker = paths.binning, TermMaker(paths.binning, emphasis)
+        self._smoothing = Smoothing.of(paths.binning, emphasis)
         self._starts = np.cumsum([0, *(one.n_tokens for one in paths.tokenisers)], dtype=np.int32)
         self._tokens = np.vstack([paths.tokens(kind, bins) + self._starts[kind] for kind in KINDS])
         self._counts = self._terms = np.empty((0, 0), dtype=np.float32)
-        self._views: list[Tables] = []
+        self._tables: Tables = []
 
     def scores(
-        self, shares: np.ndarray, strengths: tuple[float, float, float] = (1.0, 1 / 2, 1 / 3)
+        self, shares: np.ndarray, node_strength: float = 1 / 2, edge_strength: float = 1 / 3
     ) -> np.ndarray:
         if self._counts.shape[1] != shares.shape[1]:
-            self._counts, self._terms = np.zeros((2, self._starts[-1], shares.shape[1]), np.float32)
-            self._views = [np.split(one, self._starts[1:-1]) for one in (self._counts, self._terms)]
-        counts, terms = self._views
+            both = np.zeros((2, self._starts[-1], shares.shape[1]), dtype=np.float32)
+            self._counts, self._terms = both
+            self._tables = [one[a:b] for one in both for a, b in pairwise(self._starts.tolist())]
         self._counts.fill(0)
         count_shares(self._counts, self._tokens, shares)
-        for table, strength in zip(terms, strengths, strict=True):
-            if not strength:
-                table.fill(0)
-        self._maker.fill(counts, terms, strengths)
-        scores = np.empty_like(shares)
-        scores[:] = log_priors(label_sizes(counts[BINS], self._binning))
+        fill_terms(*self._tables, node_strength, edge_strength, *self._smoothing)
+        scores = _priors(shares)
         add_scores(scores, self._tokens, self._terms)
         return scores
 
 
+@kernel
+def _priors(shares: np.ndarray) -> np.ndarray:
+    """Return the labels' log priors, repeated for each row."""
+    sizes, scores = np.zeros(shares.shape[1], np.float32), np.empty_like(shares)
+    for row in range(len(shares)):
+        for lane in range(0, len(sizes), LANES):
+            store(sizes, lane, load(sizes, lane) + load(shares, row * len(sizes) + lane))
+    priors = log_priors(sizes)
+    for row in range(len(shares)):
+        for lane in range(0, len(sizes), LANES):
+            store(scores, row * len(sizes) + lane, load(priors, lane))
+    return scores
+
+
 def relabel(model: ClusterModel, shares: np.ndarray, weights: np.ndarray, rounds: int) -> None:
     """Alternate between fitting the model and splitting each row's weight among the labels."""
+    # Less than one row's worth of change is no change.
+    tolerance = max(_TOLERANCE, _LEAST_MOVE / max(len(weights), 50))
     for _ in range(rounds):
-        if reassign(model.scores(shares), weights, shares) < _TOLERANCE:
+        if reassign(model.scores(shares), weights, shares) < tolerance:
             break

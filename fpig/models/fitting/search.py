@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fpig.models.fitting.kmeans import kmeans
-from fpig.models.fitting.merits import agreement, separation
+from fpig.models.fitting.merits import agreement, separation, tail_weight
 from fpig.models.fitting.neighbours import similar_rows, spectral_points
 from fpig.models.fitting.relabel import relabel
 from fpig.models.fitting.space import Space
@@ -15,7 +15,7 @@ from fpig.models.scoring.softmax import best_labels, hard_shares, log_totals
 
 _NEIGHBOURS = 10
 _ROUNDS = 10
-_MARKOV_CHAIN = (1.0, 1.0, 0.0)
+_HEAVY_TAILS = 3.0
 _MODELS = ("graph", "gaussian")
 
 
@@ -39,19 +39,22 @@ class Search:
         """Return the candidate that does best on the three `merits` together."""
         starts = self.starts(k)
         found = [self.refine(labels, model) for labels in starts for model in _MODELS]
-        whole = [one for one in found if np.count_nonzero(np.bincount(one.labels)) == k]
-        distinct = {
-            _pattern(one.labels): one
-            for one in whole
-            or [Partition(labels, hard_shares(labels, self._weights, k), "") for labels in starts]
-        }
-        candidates = list(distinct.values())
-        if len(candidates) == 1:
-            return candidates[0]
-        merits = np.array([self.merits(one.labels) for one in candidates])
-        return candidates[
-            ((merits - merits.mean(axis=0)) / (merits.std(axis=0) + 1e-9)).sum(axis=1).argmax()
+        found = [one for one in found if _count(one.labels) == k] or [
+            Partition(labels, hard_shares(labels, self._weights, k), "") for labels in starts
         ]
+        best, *others = candidates = list({_pattern(one.labels): one for one in found}.values())
+        if others:
+            merits = np.array([self.merits(one.labels) for one in candidates])
+            merits -= merits.mean(axis=0)
+            best = candidates[(merits / (merits.std(axis=0) + 1e-9)).sum(axis=1).argmax()]
+        if best.model == "gaussian" and self.tail_weight(best) > _HEAVY_TAILS:
+            # A Gaussian hands all outliers to its widest cluster; the graph's counts do not.
+            mended = self.refine(best.labels, "graph")
+            best = mended if _count(mended.labels) == k else best
+        return best
+
+    def tail_weight(self, partition: Partition) -> float:
+        return tail_weight(self.space.points, self._weights, partition.labels)
 
     def starts(self, k: int) -> list[np.ndarray]:
         """Return first labels from the neighbour graph, from k-means and from Ward's merges."""
@@ -81,7 +84,7 @@ class Search:
     def merits(self, labels: np.ndarray) -> tuple[float, float, float]:
         """Judge a partition by its likelihood, its neighbours' agreement and its separation."""
         space, weights = self.space, self._weights
-        chains = space.graph.scores(hard_shares(labels, weights, labels.max() + 1), _MARKOV_CHAIN)
+        chains = space.graph.scores(hard_shares(labels, weights, labels.max() + 1), 1.0, 0.0)
         return (
             log_totals(chains) @ weights / weights.sum(),
             agreement(self.neighbours, weights, labels),
@@ -97,6 +100,10 @@ class Search:
     @cached_property
     def tree(self) -> WardTree:
         return WardTree(self.space.points, self._weights)
+
+
+def _count(labels: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(labels)))
 
 
 def _pattern(labels: np.ndarray) -> bytes:

@@ -11,7 +11,7 @@ from fpig.models.scoring.discriminant import Discriminant
 from fpig.models.scoring.paths import BINS, KINDS, Paths, Tables
 from fpig.models.scoring.softmax import best_labels
 from fpig.models.scoring.strengths import best_strengths
-from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
+from fpig.models.scoring.terms import Smoothing, label_sizes, log_priors
 from fpig.models.training import Rows, thin
 from fpig.table.binning import Binning
 
@@ -56,7 +56,11 @@ def fit_blend(
     With several folds, each is predicted from the others. With one, the shares are to be
     reproduced rather than predicted. `curves` adds a discriminant that bends along each column.
     """
-    binning, maker, labels = paths.binning, TermMaker(paths.binning, emphasis), best_labels(shares)
+    binning, smoothing, labels = (
+        paths.binning,
+        Smoothing.of(paths.binning, emphasis),
+        best_labels(shares),
+    )
     fold_of = np.empty(len(labels), dtype=np.int64)
     fold_of[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % n_folds
     folds = [np.flatnonzero(fold_of == number) for number in range(n_folds)]
@@ -79,7 +83,7 @@ def fit_blend(
             # No opinion can be judged on a label that the other folds lack.
             weights[held] *= label_sizes(seen[BINS], binning)[labels[judges[held]]] > 1e-6
         bins = rows.bins.take(judges[held], axis=1)
-        for kind, table in enumerate(maker.terms(seen)):
+        for kind, table in enumerate(smoothing.terms(seen)):
             opinions[kind, held] = paths.scores(bins, {kind: table}, zeros)
         for at, discriminant in enumerate(discriminants, len(KINDS)):
             opinions[at, held, :n_labels] = discriminant.scores(judges[held], without)

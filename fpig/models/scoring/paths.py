@@ -3,7 +3,7 @@
 import numpy as np
 
 from fpig.graph.tally import add_scores, count_shares, count_tokens
-from fpig.pairs.tokens import Tokeniser, chain_windows
+from fpig.pairs.tokens import chain_tokeniser
 from fpig.table.binning import COARSE_SLOTS, Binning
 from fpig.table.finding import regroup
 
@@ -19,11 +19,8 @@ class Paths:
 
     def __init__(self, binning: Binning) -> None:
         self.binning = binning
-        n_columns = len(binning.columns)
         self.tokenisers = [
-            Tokeniser(
-                np.full(n_columns, slots), chain_windows(n_columns, kind + 1)[: n_columns - kind]
-            )
+            chain_tokeniser(len(binning.columns), slots, kind + 1)
             for kind, slots in enumerate((binning.slots, binning.medium_slots, COARSE_SLOTS))
         ]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fpig.compute import kernel
 from fpig.graph.tally import LANES, load, spread
-from fpig.lanes import lane_sum, store
+from fpig.lanes import lane_sum, magnitude, store
 from fpig.models.scoring.softmax import exponentiate
 
 _PENALTY = 2.0
@@ -12,6 +12,7 @@ _NEGLIGIBLE_LOSS = 5e-4
 _MOST_STEPS = 30
 
 
+@kernel
 def best_strengths(
     opinions: np.ndarray, priors: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
@@ -20,44 +21,69 @@ def best_strengths(
     `opinions` are (n_opinions, n_rows, lanes) scores, and `targets` the true probabilities.
     Without evidence, a small penalty leads to the first opinion alone.
     """
-    opinions -= np.einsum("orl,rl->or", opinions, targets)[:, :, None]
-    strengths = 0.2 / np.maximum(np.abs(opinions).mean(axis=(1, 2)) / 4, 1).astype(np.float64)
-    free, enough = np.ones(len(opinions), dtype=bool), _NEGLIGIBLE_LOSS * weights.sum()
+    size, enough = len(opinions), _NEGLIGIBLE_LOSS * weights.sum()
+    strengths, free = _centre(opinions, targets), np.ones(size, np.bool_)
     loss, slope, curve = _log_loss(opinions, priors, weights, strengths)
     for _ in range(_MOST_STEPS):
-        step = _newton_step(strengths, slope, curve, free)
-        if -(slope @ step) < 0.05 + enough / 10:
-            # The rise in loss without an opinion, once the others have made up for it.
-            rises = strengths**2 / np.diag(np.linalg.inv(curve)) / 2
-            rises[0] = np.inf
-            rises[strengths <= 0] = np.inf
-            if rises.min() > enough:
+        aim, change = _newton_aim(strengths, slope, curve, free)
+        if -change < 0.03 + enough / 20:
+            weakest, least = 0, enough
+            for one in range(1, size):
+                if strengths[one] > 0:
+                    free[one] = False
+                    rise = _newton_aim(strengths, slope, curve, free)[1]
+                    free[one] = True
+                    weakest, least = (one, rise) if rise < least else (weakest, least)
+            if not weakest:
                 break
-            free[rises.argmin()], loss = False, np.inf
-            step = _newton_step(strengths, slope, curve, free)
-        while (trial := _log_loss(opinions, priors, weights, strengths + step))[0] > loss:
-            step /= 3
-            if np.abs(step).max() < 1e-6:
+            free[weakest], loss = False, np.inf
+            aim = _newton_aim(strengths, slope, curve, free)[0]
+        for _ in range(12):
+            trial, slope, curve = _log_loss(opinions, priors, weights, aim)
+            if trial <= loss:
                 break
-        strengths, (loss, slope, curve) = strengths + step, trial
+            for one in range(size):
+                aim[one] = (aim[one] + 2 * strengths[one]) / 3
+        strengths, loss = aim, trial
     return strengths
 
 
 @kernel
-def _newton_step(
+def _centre(opinions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Make each opinion 0 at its target, in place, and return cautious first strengths."""
+    size, n_rows, width = opinions.shape
+    strengths = np.empty(size)
+    for one in range(size):
+        extent = spread(0)
+        for row in range(n_rows):
+            start, expected = (one * n_rows + row) * width, spread(0)
+            for lane in range(0, width, LANES):
+                expected += load(opinions, start + lane) * load(targets, row * width + lane)
+            for lane in range(0, width, LANES):
+                centred = load(opinions, start + lane) - lane_sum(expected)
+                store(opinions, start + lane, centred)
+                extent += magnitude(centred)
+        strengths[one] = 0.2 / max(lane_sum(extent) / (n_rows * width) / 4, 1)
+    return strengths
+
+
+@kernel
+def _newton_aim(
     strengths: np.ndarray, slope: np.ndarray, curve: np.ndarray, free: np.ndarray
-) -> np.ndarray:
-    """Minimise the quadratic model a coordinate at a time, keeping each strength at 0 or more."""
-    step = np.zeros(len(strengths))
+) -> tuple[np.ndarray, float]:
+    """Return the quadratic model's best strengths, 0 where not `free`, and its change in loss."""
+    aim, pulls, change = strengths.copy(), slope.copy(), 0.0
     for _ in range(200):
-        for one in range(len(step)):
-            pull = slope[one]
-            for other in range(len(step)):
-                pull += curve[one, other] * step[other]
-            step[one] = max(
-                step[one] - pull / curve[one, one] if free[one] else -np.inf, -strengths[one]
-            )
-    return step
+        longest = 0.0
+        for one in range(len(aim)):
+            step = max(-pulls[one] / curve[one, one], -aim[one]) if free[one] else -aim[one]
+            change += step * (pulls[one] + step * curve[one, one] / 2)
+            aim[one], longest = aim[one] + step, max(longest, abs(step))
+            for other in range(len(aim)):
+                pulls[other] += step * curve[one, other]
+        if longest < 1e-5:
+            break
+    return aim, change
 
 
 @kernel

@@ -12,7 +12,7 @@ from fpig.models.scoring.discriminant import discriminant_terms
 from fpig.models.scoring.paths import BINS, EDGES, NODES, Paths, Tables, tiles
 from fpig.models.scoring.scorer import Block, columns_to_pairs
 from fpig.models.scoring.softmax import best_labels
-from fpig.models.scoring.terms import TermMaker, label_sizes, log_priors
+from fpig.models.scoring.terms import Smoothing, label_sizes, log_priors
 from fpig.table.binning import COARSE_SLOTS, Binning
 
 Weighted = dict[int, np.ndarray]
@@ -36,7 +36,9 @@ class TableScorer:
     @classmethod
     def from_counts(cls, binning: Binning, blend: Blend, counts: Tables) -> "TableScorer":
         sizes = label_sizes(counts[BINS], binning)
-        terms = [one[:, : len(sizes)] for one in TermMaker(binning, blend.emphasis).terms(counts)]
+        terms = [
+            one[:, : len(sizes)] for one in Smoothing.of(binning, blend.emphasis).terms(counts)
+        ]
         linear = discriminant_terms(blend.embedding, counts[BINS], sizes, len(binning.names))
         return cls(binning, blend, terms, linear, (log_priors(sizes) + blend.offsets).astype("f4"))
 
@@ -60,10 +62,7 @@ class TableScorer:
         return np.concatenate(list(self._tile_scores(bins)))[:, : len(self.constants)]
 
     def labels(self, block: Block) -> np.ndarray:
-        return self.bin_labels(block.bins)
-
-    def bin_labels(self, bins: np.ndarray) -> np.ndarray:
-        return np.concatenate([best_labels(scores) for scores in self._tile_scores(bins)])
+        return np.concatenate([best_labels(scores) for scores in self._tile_scores(block.bins)])
 
     def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
         pairs = self._pair_scores(block.bins, labels, self._full)

@@ -5,15 +5,14 @@ information under the label. An edge says the log of its count over what its two
 A missing value says nothing. Counts and terms are in lanes.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fpig.compute import kernel
 from fpig.graph.tally import LANES, in_lanes, load, spread
 from fpig.lanes import exp, lane_sum, larger, log, root, store
-from fpig.models.scoring.paths import BINS, EDGES, NODES, Tables
+from fpig.models.scoring.paths import Tables
 from fpig.table.binning import COARSE_SLOTS, Binning
 
 _BANDWIDTH = 1.2
@@ -26,48 +25,52 @@ _NO_BLUR = 1e9
 NEVER = -1e6
 
 
-class TermMaker:
-    """Smooths counts across neighbouring bins, and weighs each term by its columns' emphasis."""
+class Smoothing(NamedTuple):
+    """Where each column's fine and medium bins lie, and how much the column counts."""
 
-    def __init__(self, binning: Binning, emphasis: np.ndarray) -> None:
-        self._binning = binning
-        self._emphasis = emphasis.astype(np.float32)
-        self._medium_places = np.zeros((len(emphasis), binning.medium_slots), dtype=np.float32)
-        self._medium_sizes = np.zeros(len(emphasis), dtype=np.int64)
-        _place_groups(
-            binning.places, binning.shares, binning.medium, self._medium_places, self._medium_sizes
+    places: np.ndarray
+    sizes: np.ndarray
+    medium_places: np.ndarray
+    medium_sizes: np.ndarray
+    ordered: np.ndarray
+    emphasis: np.ndarray
+
+    @classmethod
+    def of(cls, binning: Binning, emphasis: np.ndarray) -> "Smoothing":
+        places = np.zeros((len(emphasis), binning.medium_slots), dtype=np.float32)
+        sizes = np.zeros(len(emphasis), dtype=np.int64)
+        _place_groups(binning.places, binning.shares, binning.medium, places, sizes)
+        return cls(
+            binning.places, binning.sizes, places, sizes, binning.ordered, emphasis.astype("f4")
         )
 
-    def terms(self, counts: Tables, strengths: Sequence[float] = (1.0, 1.0, 1.0)) -> Tables:
-        """Return a table of terms in lanes for each table of counts: bins, nodes, edges."""
+    def terms(self, counts: Tables) -> Tables:
+        """Return a table of terms in lanes for each table of counts, at full strength."""
         counts = [in_lanes(table) for table in counts]
         terms = [np.zeros_like(table) for table in counts]
-        self.fill(counts, terms, strengths)
+        fill_terms(*counts, *terms, 1.0, 1.0, *self)
         return terms
 
-    def fill(self, counts: Tables, terms: Tables, strengths: Sequence[float]) -> None:
-        """Do the same into tables that are zero, or were filled before. Strength 0 skips a kind."""
-        binning, weights = self._binning, self._emphasis
-        sharpness = _bin_terms(
-            counts[BINS],
-            terms[BINS],
-            binning.places,
-            binning.sizes,
-            binning.ordered,
-            weights * float(strengths[BINS]),
-        )
-        if len(counts) > NODES and strengths[NODES]:
-            places, sizes = self._medium_places, self._medium_sizes
-            _node_terms(
-                counts[NODES],
-                terms[NODES],
-                places,
-                sizes,
-                sharpness,
-                weights * float(strengths[NODES]),
-            )
-        if len(counts) > EDGES and strengths[EDGES]:
-            _edge_terms(counts[EDGES], terms[EDGES], weights * float(strengths[EDGES]))
+
+@kernel
+def fill_terms(
+    bin_counts: np.ndarray,
+    node_counts: np.ndarray,
+    edge_counts: np.ndarray,
+    bin_terms: np.ndarray,
+    node_terms: np.ndarray,
+    edge_terms: np.ndarray,
+    node_strength: float,
+    edge_strength: float,
+    *smoothing: Any,
+) -> None:
+    """Write terms into tables that are zero, or that this has filled before."""
+    places, sizes, medium_places, medium_sizes, ordered, emphasis = smoothing
+    sharpness = _bin_terms(bin_counts, bin_terms, places, sizes, ordered, emphasis)
+    _node_terms(
+        node_counts, node_terms, medium_places, medium_sizes, sharpness, emphasis, node_strength
+    )
+    _edge_terms(edge_counts, edge_terms, emphasis, edge_strength)
 
 
 def label_sizes(bin_counts: np.ndarray, binning: Binning) -> np.ndarray:
@@ -214,6 +217,7 @@ def _node_terms(
     sizes: np.ndarray,
     sharpness: np.ndarray,
     weights: np.ndarray,
+    strength: float,
 ) -> None:
     slots, width = places.shape[1], counts.shape[1]
     line, tiny = slots * width, 1 / slots
@@ -224,7 +228,7 @@ def _node_terms(
     margins = np.empty((2, slots * LANES), np.float32)
     for node in range(len(places) - 1):
         height, breadth = sizes[node], sizes[node + 1]
-        weight = min(weights[node], weights[node + 1])
+        weight = strength * min(weights[node], weights[node + 1])
         for lane in range(0, width, LANES):
             start = node * slots * line + lane
             for side in range(2):
@@ -270,11 +274,13 @@ def _node_terms(
 
 
 @kernel
-def _edge_terms(counts: np.ndarray, terms: np.ndarray, weights: np.ndarray) -> None:
+def _edge_terms(
+    counts: np.ndarray, terms: np.ndarray, weights: np.ndarray, strength: float
+) -> None:
     slots, size, width = COARSE_SLOTS, COARSE_SLOTS - 1, counts.shape[1]
     before, after = np.empty(size * LANES, np.float32), np.empty(size * LANES, np.float32)
     for edge in range(len(weights) - 2):
-        weight = min(weights[edge], weights[edge + 1], weights[edge + 2])
+        weight = strength * min(weights[edge], weights[edge + 1], weights[edge + 2])
         for lane in range(0, width, LANES):
             for middle in range(size):
                 start, total = (edge * slots * slots + middle) * slots * width + lane, spread(1e-9)
