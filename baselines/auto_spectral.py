@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fpig.baselines.spectrum import Spectrum, choose_spectrum
 from fpig.vectors.geometry import (
     label_groups,
     label_means,
@@ -20,10 +21,7 @@ from fpig.vectors.geometry import (
 )
 
 _SHARPNESS = 0.2  # The λ of Sanguinetti, Laidler and Lawrence.
-_NEIGHBOUR = 7
 _ROWS_A_LANDMARK = 20
-_SCALES = np.array([0.5, 1, 2, 4])
-_NO_LEAK = 1e-5
 _PATIENCE = 10
 
 
@@ -46,8 +44,9 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
     n_clusters : int, optional
         Skip the search, and use this many eigenvectors and centres.
     sigma2 : float, optional
-        σ². By default, whichever of ½, 1, 2 and 4 times a typical squared distance to the
-        seventh nearest neighbour gives the clearest gap.
+        σ². By default, one that bridges the gaps inside clusters but not those between them, if
+        the minimum spanning tree tells the two apart. Otherwise, the one near the squared
+        distance to the seventh nearest neighbour that gives the clearest gap in the eigenvalues.
     max_clusters : int, default=200
         Where the search stops.
     n_landmarks : int, default=1000
@@ -96,10 +95,9 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
         norms = squared_norms(points)
         distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
         np.fill_diagonal(distances, 0)
-        most = self.n_clusters or self.max_clusters
-        scales = [self.sigma2] if self.sigma2 else _local_scale(distances) * _SCALES
-        spectra = [_Spectrum(distances, weights, scale, most) for scale in scales]
-        spectrum = max(spectra, key=lambda spectrum: spectrum.clarity(self.n_clusters))
+        spectrum = choose_spectrum(
+            distances, weights, self.sigma2, self.n_clusters, self.max_clusters
+        )
         linked = spectrum.linked
         groups = self._group(spectrum, weights[linked])
 
@@ -132,7 +130,7 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
         weights = np.bincount(labels, weights)
         return label_means(points, labels), weights[weights > 0]
 
-    def _group(self, spectrum: "_Spectrum", weights: np.ndarray) -> np.ndarray:
+    def _group(self, spectrum: Spectrum, weights: np.ndarray) -> np.ndarray:
         vectors = spectrum.vectors()
         most = vectors.shape[1]
         first = most if self.n_clusters else min(spectrum.pieces, most)
@@ -141,49 +139,6 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
             if labels.max() < size:
                 return labels
         return _elongated_kmeans(vectors[:, :first], weights, with_origin=False)
-
-
-class _Spectrum:
-    """The normalised affinity at one σ², in which a point of weight w acts as w equal rows."""
-
-    def __init__(
-        self, distances: np.ndarray, weights: np.ndarray, sigma2: float, most: int
-    ) -> None:
-        affinity = np.exp(-np.minimum(distances / sigma2, 100))
-        # A stray row would be a cluster of its own.
-        self.linked = np.flatnonzero(affinity @ weights > 1.5)
-        if len(self.linked) < len(weights) / 2:
-            self.linked = np.arange(len(weights))
-        affinity, weights = affinity[np.ix_(self.linked, self.linked)], weights[self.linked]
-        factors = np.sqrt(weights / (affinity @ weights))
-        self.sigma2 = sigma2
-        self._most = min(most, len(weights))
-        self._volumes = weights * (affinity @ weights)
-        self._normalised = affinity * factors * factors[:, None]
-        # One minus an eigenvalue is how fast a random walk leaks out of a part of the graph.
-        leaks = 1 - np.linalg.eigvalsh(self._normalised)[::-1]
-        sizes = np.arange(2, min(most + 1, len(leaks)))
-        inside, between = np.maximum(leaks[sizes], 0), leaks[sizes - 1]
-        # The ratio of the two levels off at ten, and from there tighter parts are preferred.
-        clarities = inside**1.15 / (between + inside / 10 + _NO_LEAK)
-        self._clarities = dict(zip(sizes.tolist(), clarities, strict=True))
-        self.pieces = max(self._clarities, key=self.clarity, default=1)
-        if leaks[self._most - 1] < _NO_LEAK / 100:
-            self.pieces = self._most
-
-    def clarity(self, size: int | None) -> float:
-        """Return how far the first `size` eigenvalues, or the pieces', stand from the next."""
-        return self._clarities.get(size or self.pieces, 0.0)
-
-    def vectors(self) -> np.ndarray:
-        """Return the leading eigenvectors, scaled so that a cluster's rim lies with its core."""
-        vectors = np.linalg.eigh(self._normalised)[1][:, ::-1][:, : self._most]
-        return vectors / np.sqrt(self._volumes)[:, None]
-
-
-def _local_scale(distances: np.ndarray) -> float:
-    neighbour = min(_NEIGHBOUR, max(1, len(distances) // 10), len(distances) - 1)
-    return float(np.quantile(np.partition(distances, neighbour)[:, neighbour], 0.75)) or 1.0
 
 
 def _elongated_kmeans(points: np.ndarray, weights: np.ndarray, with_origin: bool) -> np.ndarray:

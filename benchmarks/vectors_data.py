@@ -55,6 +55,14 @@ def generated(size: int = 1_000_000, width: int = 128) -> Split:
     return _hold_out(rng.permutation(np.concatenate(parts)))
 
 
+def load(name: str, cache: Path) -> Split:
+    return (
+        sentences(cache)
+        if name == "sentences"
+        else {"fashion": fashion, "generated": generated}[name]()
+    )
+
+
 def _hold_out(vectors: np.ndarray) -> Split:
     return vectors[2 * QUERIES :], vectors[:QUERIES], vectors[QUERIES : 2 * QUERIES]
 

@@ -1,0 +1,126 @@
+"""Starting, adding to and removing from an index, and when that calls for training afresh.
+
+Training and tuning cost in proportion to the whole index, so they wait until a fixed share of it
+has changed. Over many changes, the cost of each then follows its own size.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fpig.errors import InputError
+from fpig.vectors.rows import as_ids, check_distinct
+from fpig.vectors.snapshot import Snapshot, Tuning
+from fpig.vectors.space import Space
+from fpig.vectors.training import Partition, train
+
+_RETUNE_SHARE = 0.1
+_RETRAIN_SHARE = 0.5
+
+
+class Catalogue:
+    """The latest slot of each id. It catches up with a snapshot's rows when it is asked."""
+
+    def __init__(self) -> None:
+        self._batches: tuple[tuple[int, int], ...] = ()
+        self._order = np.empty(0, np.intp)  # Sorts the first batch, which is most of the index.
+        self._later: dict[Any, int] = {}
+
+    def find(self, snapshot: Snapshot, ids: np.ndarray) -> np.ndarray:
+        """Return each id's slot, or -1 if it is not in the index."""
+        rows = snapshot.rows
+        if not self._batches or rows.batches[: len(self._batches)] != self._batches:
+            self._order = np.argsort(rows.ids[: rows.batches[0][1]])
+            self._sorted = rows.ids[self._order]
+            self._later, self._seen = {}, len(self._order)
+        self._later.update(
+            zip(rows.ids[self._seen :].tolist(), range(self._seen, len(rows.ids)), strict=True)
+        )
+        self._batches, self._seen = rows.batches, len(rows.ids)
+
+        slots = np.array([self._later.get(name, -1) for name in ids.tolist()], np.intp)
+        if len(self._order):
+            at = np.searchsorted(self._sorted, ids).clip(max=len(self._order) - 1)
+            slots = np.where((slots < 0) & (self._sorted[at] == ids), self._order[at], slots)
+        known = np.flatnonzero(slots >= 0)
+        slots[known[~snapshot.holds(slots[known])]] = -1
+        return slots
+
+    def slots(self, snapshot: Snapshot, ids: np.ndarray) -> np.ndarray:
+        """Return each id's slot, or raise an error that names an unknown id."""
+        slots = self.find(snapshot, ids)
+        if (slots < 0).any():
+            raise InputError(f"The id {ids[slots.argmin()].item()!r} is not in the index.")
+        return slots
+
+
+def start(vectors: np.ndarray, ids: Any, cosine: bool, partition: Partition | None) -> Snapshot:
+    space = Space.choose(vectors, cosine)
+    ids = _new_ids(ids, len(vectors), None, 0)
+    snapshot = train(space, space.hold(vectors), ids, partition)
+    return replace(snapshot, next_id=_next_id(ids, 0))
+
+
+def add(
+    old: Snapshot, catalogue: Catalogue, vectors: np.ndarray, ids: Any, partition: Partition | None
+) -> tuple[Snapshot, np.ndarray]:
+    """Return the next state, and the ids of the new vectors."""
+    ids = _new_ids(ids, len(vectors), old.rows.ids, old.next_id)
+    if not len(ids):
+        return old, ids
+    taken = catalogue.find(old, ids) >= 0
+    if taken.any():
+        raise InputError(f"The id {ids[taken.argmax()].item()!r} is already in the index.")
+    if not len(old):
+        new = start(vectors, ids, old.space.cosine, partition)
+    elif old.changes + len(ids) > _RETRAIN_SHARE * old.trained:
+        live = old.live_slots()
+        held = np.concatenate([old.rows.vectors[live], old.space.hold(vectors)])
+        new = _retrained(old, held, np.concatenate([old.rows.ids[live], ids]), partition)
+    else:
+        new = _retuned_if_due(old.with_added(old.space.hold(vectors), ids))
+    return replace(new, next_id=_next_id(ids, old.next_id)), ids
+
+
+def remove(old: Snapshot, catalogue: Catalogue, ids: Any, partition: Partition | None) -> Snapshot:
+    slots = np.unique(catalogue.slots(old, as_ids(ids, old.rows.ids)))
+    if old.changes + len(slots) <= _RETRAIN_SHARE * old.trained:
+        return _retuned_if_due(old.without(slots))
+    live = np.setdiff1d(old.live_slots(), slots, assume_unique=True)
+    return _retrained(old, old.rows.vectors[live], old.rows.ids[live], partition)
+
+
+def _retrained(
+    old: Snapshot, vectors: np.ndarray, ids: np.ndarray, partition: Partition | None
+) -> Snapshot:
+    centres = None
+    # A file holds no partitioner, and one that suited more rows may refuse fewer.
+    if old.router.is_custom and (partition is None or len(ids) < old.trained):
+        partition, centres = None, old.router.full_centres()
+    new = train(old.space, vectors, ids, partition, centres)
+    return replace(new, tuning=Tuning(old.tuning.examples), next_id=old.next_id)
+
+
+def _retuned_if_due(snapshot: Snapshot) -> Snapshot:
+    if snapshot.changes - snapshot.tuning.changes <= _RETUNE_SHARE * snapshot.trained:
+        return snapshot
+    return replace(snapshot, tuning=replace(snapshot.tuning, changes=snapshot.changes, found={}))
+
+
+def _new_ids(ids: Any, count: int, like: np.ndarray | None, next_id: int) -> np.ndarray:
+    if ids is None:
+        if like is not None and len(like) and like.dtype.kind == "U":
+            raise InputError("This index's ids are text, so new vectors need ids too.")
+        if next_id + count >= 2**63:
+            raise InputError("No whole number is left above the highest id. Pass ids.")
+        return np.arange(next_id, next_id + count)
+    ids = as_ids(ids, like)
+    if len(ids) != count:
+        raise InputError(f"Got {len(ids):,} ids for {count:,} vectors.")
+    check_distinct(ids)
+    return ids
+
+
+def _next_id(ids: np.ndarray, at_least: int) -> int:
+    return max(at_least, int(ids.max()) + 1) if len(ids) and ids.dtype.kind == "i" else at_least

@@ -1,0 +1,83 @@
+"""The vectors and their ids, in slots that are only ever appended to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fpig.errors import InputError
+from fpig.vectors.cells import new_stamp
+
+MOST_VECTORS = 2**31 - 1
+
+
+def as_ids(ids: Any, like: np.ndarray | None = None) -> np.ndarray:
+    """Return a new array of int64 or of text, of the same kind as `like` if that has any."""
+    is_bare = isinstance(ids, str) or not hasattr(ids, "__iter__")
+    items = [ids] if is_bare else ids if hasattr(ids, "__array__") else list(ids)
+    array = np.asarray(items, dtype=object if isinstance(items, list) else None)
+    if array.ndim > 1:
+        raise InputError(f"Expected one id a vector, but got an array of shape {array.shape}.")
+    array = array.reshape(-1)
+    if not len(array):
+        return np.empty(0, np.int64 if like is None else like.dtype)
+    kinds = set(map(type, array)) if array.dtype.kind in "OT" else {array.dtype.type}
+    if all(issubclass(kind, str) for kind in kinds):
+        array = np.array(array.tolist(), dtype=str)
+    elif all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
+        if not -(2**63) <= int(array.min()) <= int(array.max()) < 2**63:
+            raise InputError("Whole-number ids must fit in 64 signed bits. Pass them as text.")
+        array = array.astype(np.int64)
+    else:
+        names = " and ".join(sorted(kind.__name__ for kind in kinds))
+        raise InputError(f"Ids must be all whole numbers or all text, not {names}.")
+    if like is not None and len(like) and like.dtype.kind != array.dtype.kind:
+        wanted = "text" if like.dtype.kind == "U" else "whole numbers"
+        raise InputError(f"This index's ids are {wanted}, unlike {array[0].item()!r}.")
+    return array
+
+
+def check_distinct(ids: np.ndarray) -> None:
+    ordered = np.sort(ids)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeated):
+        raise InputError(f"The id {repeated[0].item()!r} is given more than once.")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The first slots of some buffers. Older versions see fewer slots of the same buffers."""
+
+    vectors: np.ndarray
+    ids: np.ndarray
+    homes: np.ndarray  # The cell that each was put in.
+    batches: tuple[tuple[int, int], ...]  # The stamp and the size of each addition.
+    _buffers: tuple[np.ndarray, ...]
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, ids: np.ndarray, homes: np.ndarray) -> "Rows":
+        return cls(vectors, ids, homes, ((new_stamp(), len(ids)),), (vectors, ids, homes))
+
+    def extended(self, *more: np.ndarray) -> "Rows":
+        """Append vectors, ids and homes. Of two extensions of one version, the later wins."""
+        used, size = len(self.ids), len(self.ids) + len(more[0])
+        if size > MOST_VECTORS:
+            raise InputError(f"An index holds at most {MOST_VECTORS:,} vectors.")
+        buffers = tuple(
+            _append(old, used, new) for old, new in zip(self._buffers, more, strict=True)
+        )
+        vectors, ids, homes = (buffer[:size] for buffer in buffers)
+        return Rows(vectors, ids, homes, (*self.batches, (new_stamp(), size - used)), buffers)
+
+    def __reduce__(self) -> tuple:
+        parts = self.vectors, self.ids, self.homes
+        return Rows, (*parts, self.batches, parts)
+
+
+def _append(buffer: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:
+    size, dtype = used + len(more), np.result_type(buffer, more)
+    if size > len(buffer) or dtype != buffer.dtype:
+        old, buffer = buffer, np.empty((size * 3 // 2, *buffer.shape[1:]), dtype)
+        buffer[:used] = old[:used]
+    buffer[used:size] = more
+    return buffer
