@@ -37,43 +37,14 @@ CANDIDATES = {
         "hnswlib 24,200",
     ],
     "generated": [
-        "faiss IVF1024,PQ64x4fs",
-        "faiss IVF2048,PQ64x4fsr",
+        "faiss IVF1024,PQ64x4fsr",
+        "faiss IVF1024,PQ128x4fs",
         "lorann 1024,0,32",
         "hnswlib 16,100",
     ],
 }
-_PROBES = [
-    2,
-    3,
-    4,
-    5,
-    6,
-    7,
-    8,
-    10,
-    12,
-    14,
-    17,
-    20,
-    24,
-    29,
-    35,
-    42,
-    50,
-    60,
-    72,
-    86,
-    104,
-    125,
-    150,
-    180,
-    220,
-    270,
-    330,
-    400,
-]
-_HNSW_STEP = 100_000
+_PROBES = np.unique(np.geomspace(2, 400, 30).round()).astype(int).tolist()
+_HNSW_STEP = 10_000_000  # Numbers added between two saves.
 
 
 class Peer:
@@ -123,7 +94,9 @@ class Peer:
             self.index = hnswlib.Index("l2", X.shape[1])
             self.index.init_index(len(X), *map(int, self.recipe.split(",")))
         if self.library == "hnswlib":
-            self.index.add_items(X[self.index.element_count :][:_HNSW_STEP], num_threads=1)
+            self.index.add_items(
+                X[self.index.element_count :][: _HNSW_STEP // X.shape[1]], num_threads=1
+            )
             self.index.save_index(str(self.path))
             return True
         self.build(X)

@@ -83,12 +83,12 @@ class Cell:
         return slots[slots >= 0]
 
     def table_row(self) -> list[int]:
-        fresh, live = len(self.slots) - self.coded, np.count_nonzero(self.slots >= 0)
+        fresh, live = len(self.slots) - self.coded, len(self.members())
         return [self.data.ctypes.data, self.rank, self.coded, fresh, live, self.slots_offset]
 
     def is_stale(self) -> bool:
         """Say whether so many members have come or gone that a new PCA would repay its cost."""
-        coded = np.count_nonzero(self.slots[: self.coded] >= 0)
+        coded = int(self._is_live().sum())
         return len(self.slots) - self.coded > 3 + coded // 48 or self.coded > 2 * coded + LANES
 
     def is_sound(self, n_slots: int) -> bool:

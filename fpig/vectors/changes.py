@@ -20,29 +20,23 @@ _RETRAIN_SHARE = 0.5
 
 
 class Catalogue:
-    """The latest slot of each id. It catches up with a snapshot's rows when it is asked."""
+    """Finds the slots of ids. It sorts each batch of a snapshot's rows when it first meets it."""
 
     def __init__(self) -> None:
-        self._batches: tuple[tuple[int, int], ...] = ()
-        self._order = np.empty(0, np.intp)  # Sorts the first batch, which is most of the index.
-        self._later: dict[Any, int] = {}
+        self._sorted: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def find(self, snapshot: Snapshot, ids: np.ndarray) -> np.ndarray:
         """Return each id's slot, or -1 if it is not in the index."""
-        rows = snapshot.rows
-        if not self._batches or rows.batches[: len(self._batches)] != self._batches:
-            self._order = np.argsort(rows.ids[: rows.batches[0][1]])
-            self._sorted = rows.ids[self._order]
-            self._later, self._seen = {}, len(self._order)
-        self._later.update(
-            zip(rows.ids[self._seen :].tolist(), range(self._seen, len(rows.ids)), strict=True)
-        )
-        self._batches, self._seen = rows.batches, len(rows.ids)
-
-        slots = np.array([self._later.get(name, -1) for name in ids.tolist()], np.intp)
-        if len(self._order):
-            at = np.searchsorted(self._sorted, ids).clip(max=len(self._order) - 1)
-            slots = np.where((slots < 0) & (self._sorted[at] == ids), self._order[at], slots)
+        spans = snapshot.rows.spans().items()
+        self._sorted = {
+            stamp: self._sorted.get(stamp) or _sort(snapshot.rows.ids, span)
+            for stamp, span in spans
+        }
+        slots = np.full(len(ids), -1)
+        for names, places in self._sorted.values():  # An id's latest slot is the one that counts.
+            if len(names):
+                at = np.searchsorted(names, ids, side="right") - 1
+                slots = np.where(names[at] == ids, places[at], slots)
         known = np.flatnonzero(slots >= 0)
         slots[known[~snapshot.holds(slots[known])]] = -1
         return slots
@@ -53,6 +47,11 @@ class Catalogue:
         if (slots < 0).any():
             raise InputError(f"The id {ids[slots.argmin()].item()!r} is not in the index.")
         return slots
+
+
+def _sort(ids: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
+    order = span.start + np.argsort(ids[span], kind="stable")
+    return ids[order], order
 
 
 def start(vectors: np.ndarray, ids: Any, cosine: bool, partition: Partition | None) -> Snapshot:

@@ -123,7 +123,7 @@ def estimate(
     outside = np.sqrt(max(base - inside, _f32(0)))
     base -= BLUR * base
     at = 4 * depth + rank * (depth + 4)
-    lane = np.int64(np.uint32(start) % np.uint32(len(minima)))
+    lane = start % len(minima)
     for row in range(start, start + cell[CODED], LANES):
         products = block_product(data, at, small, rank, total)
         at += LANES * rank

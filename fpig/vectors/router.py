@@ -158,7 +158,8 @@ def _projections(centred: np.ndarray) -> list[tuple[np.ndarray, int]]:
 def _chain(centres: np.ndarray) -> np.ndarray:
     """Order distinct centres so that near ones are mostly near in the list, and so in memory."""
     centres = np.unique(centres, axis=0)
-    order, waiting = [], [np.arange(len(centres))]
+    order: list[int] = []
+    waiting = [np.arange(len(centres))]
     while waiting:
         group = waiting.pop()
         if len(group) <= 2:

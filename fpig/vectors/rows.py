@@ -1,6 +1,7 @@
 """The vectors and their ids, in slots that are only ever appended to."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from fpig.errors import InputError
 from fpig.vectors.cells import new_stamp
 
 MOST_VECTORS = 2**31 - 1
+_LARGEST_MERGED = 2_048
 
 
 def as_ids(ids: Any, like: np.ndarray | None = None) -> np.ndarray:
@@ -51,27 +53,49 @@ class Rows:
     vectors: np.ndarray
     ids: np.ndarray
     homes: np.ndarray  # The cell that each was put in.
-    batches: tuple[tuple[int, int], ...]  # The stamp and the size of each addition.
-    _buffers: tuple[np.ndarray, ...]
+    batches: tuple[tuple[int, int], ...]  # The stamp and the size of each run of slots.
+    # The buffers, until one extension takes them. Any other, after a failed change or in a copied
+    # index, must not write to the same slots.
+    _spare: list[tuple[np.ndarray, ...]]
 
     @classmethod
-    def of(cls, vectors: np.ndarray, ids: np.ndarray, homes: np.ndarray) -> "Rows":
-        return cls(vectors, ids, homes, ((new_stamp(), len(ids)),), (vectors, ids, homes))
+    def of(
+        cls, vectors: np.ndarray, ids: np.ndarray, homes: np.ndarray, batches: tuple = ()
+    ) -> "Rows":
+        batches = batches or ((new_stamp(), len(ids)),)
+        return cls(vectors, ids, homes, batches, [])
+
+    @property
+    def columns(self) -> tuple[np.ndarray, ...]:
+        return self.vectors, self.ids, self.homes
+
+    def spans(self) -> dict[int, slice]:
+        """Return the slots of each batch, by its stamp."""
+        stops = accumulate(size for _, size in self.batches)
+        return {
+            stamp: slice(stop - size, stop)
+            for (stamp, size), stop in zip(self.batches, stops, strict=True)
+        }
 
     def extended(self, *more: np.ndarray) -> "Rows":
-        """Append vectors, ids and homes. Of two extensions of one version, the later wins."""
+        """Return these rows followed by more vectors, ids and homes."""
         used, size = len(self.ids), len(self.ids) + len(more[0])
         if size > MOST_VECTORS:
             raise InputError(f"An index holds at most {MOST_VECTORS:,} vectors.")
-        buffers = tuple(
-            _append(old, used, new) for old, new in zip(self._buffers, more, strict=True)
-        )
-        vectors, ids, homes = (buffer[:size] for buffer in buffers)
-        return Rows(vectors, ids, homes, (*self.batches, (new_stamp(), size - used)), buffers)
+        try:
+            olds = self._spare.pop()
+        except IndexError:
+            olds = self.columns
+        buffers = tuple(_append(old, used, new) for old, new in zip(olds, more, strict=True))
+        # Small batches merge like the digits of a counter, so that a trickle leaves few of them.
+        batches, last = list(self.batches), size - used
+        while len(batches) > 1 and batches[-1][1] < 2 * last <= _LARGEST_MERGED:
+            last += batches.pop()[1]
+        vectors, ids, homes = (array[:size] for array in buffers)
+        return Rows(vectors, ids, homes, (*batches, (new_stamp(), last)), [buffers])
 
     def __reduce__(self) -> tuple:
-        parts = self.vectors, self.ids, self.homes
-        return Rows, (*parts, self.batches, parts)
+        return self.of, (*self.columns, self.batches)
 
 
 def _append(buffer: np.ndarray, used: int, more: np.ndarray) -> np.ndarray:

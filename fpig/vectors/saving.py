@@ -1,5 +1,6 @@
 """An index in an fpig file. Every part is named by a stamp, so only what changed is moved."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -31,11 +32,9 @@ def write_snapshot(tx: Transaction, prefix: str, snapshot: Snapshot, options: di
         "centres": router.centres,
     }
     parts |= {f"{name}/{snapshot.stamp}": array for name, array in shared.items()}
-    start = 0
-    for stamp, size in rows.batches:
-        for name in _COLUMNS:
-            parts[f"{name}/{stamp}"] = getattr(rows, name)[start : start + size]
-        start += size
+    for stamp, span in rows.spans().items():
+        for name, column in zip(_COLUMNS, rows.columns, strict=True):
+            parts[f"{name}/{stamp}"] = column[span]
 
     stored = {key.removeprefix(f"{prefix}parts/") for key in tx.keys(f"{prefix}parts/")}
     for name in sorted(stored - parts.keys()):
@@ -66,25 +65,16 @@ def read_snapshot(tx: Transaction, prefix: str, known: Snapshot | None) -> tuple
     head = tx.get_json(f"{prefix}head")
     stamp = head["snapshot"][-1]
     batches = tuple(map(tuple, tx.get_array(f"{prefix}batches").tolist()))
-    if (
-        known is not None
-        and known.stamp == stamp
-        and batches[: len(known.rows.batches)] == known.rows.batches
-    ):
-        space, router, rows = known.space, known.router, known.rows
+    if known is not None and known.stamp == stamp:
+        space, router = known.space, known.router
+        rows = _read_rows(part, batches, known.rows)
         old_cells = {cell.stamp: cell for cell in known.cells}
     else:
         space = Space(part("origin", stamp), *head["space"])
         router = Router(
-            *(part(name, stamp) for name in ("mean", "axes", "centres")), *head["router"]
+            part("mean", stamp), part("axes", stamp), part("centres", stamp), *head["router"]
         )
-        rows = replace(
-            Rows.of(*(part(name, batches[0][0]) for name in _COLUMNS)), batches=batches[:1]
-        )
-        old_cells = {}
-    if later := batches[len(rows.batches) :]:
-        more = (np.concatenate([part(name, at) for at, _ in later]) for name in _COLUMNS)
-        rows = replace(rows.extended(*more), batches=batches)
+        rows, old_cells = _read_rows(part, batches, None), {}
 
     layout = tx.get_array(f"{prefix}cells").tolist()
     new = [
@@ -101,6 +91,28 @@ def read_snapshot(tx: Transaction, prefix: str, known: Snapshot | None) -> tuple
     cells = [by_stamp[at] for at, _, _ in layout]
     snapshot = Snapshot.assemble(space, router, rows, cells, tuning, *head["snapshot"])
     return snapshot, head["options"]
+
+
+def _read_rows(part: Callable[[str, int], np.ndarray], batches: tuple, known: Rows | None) -> Rows:
+    """Return the stored rows. Those that `known` begins with are neither read nor moved."""
+    shared = len(set(batches) & set(known.batches)) if known else 0
+    if known and shared == len(batches) == len(known.batches):
+        return known
+    pieces = [[part(name, stamp) for stamp, _ in batches[shared:]] for name in _COLUMNS]
+    if shared == len(batches):  # The file was put back to an earlier state.
+        return _read_rows(part, batches, None)
+    vectors, ids, homes = read = [np.concatenate(own) if len(own) > 1 else own[0] for own in pieces]
+    if not known or not shared:
+        return Rows.of(vectors, ids, homes, batches)
+    # The last batches known may have been merged into larger ones since.
+    start = sum(size for _, size in batches[:shared])
+    overlap = len(known.ids) - start
+    if all(
+        np.array_equal(old[start:], new[:overlap])
+        for old, new in zip(known.columns, read, strict=True)
+    ):
+        return replace(known.extended(*(new[overlap:] for new in read)), batches=batches)
+    return _read_rows(part, batches, None)
 
 
 def _fit_together(

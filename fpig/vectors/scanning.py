@@ -53,6 +53,7 @@ def search(
     order, keys = whole[2 * cell_room : -row_room], whole[-row_room:]
 
     for at in range(n_queries):
+        _fetch(queries, min(at + 1, n_queries - 1))
         if not project(plan, queries[at], floats, small, projected[at]):
             return 0, 0, 0, 0
         measure_cells(plan, projected[at], small, rough[at])
@@ -65,6 +66,7 @@ def search(
     for turn in range(n_queries):
         at = order[turn] & _LOW
         query = projected[at]
+        _fetch(queries, at)
         n_probes, nearest = choose_cells(plan, query, rough[at], table, k, probes, floats)
         for lane in range(0, len(minima), LANES):
             store(minima, lane, spread(np.inf))
@@ -96,6 +98,13 @@ def search(
             distances[at, rank] = square / 2 if plan.is_cosine else np.sqrt(square)
             ids[at, rank] = slot if plan.has_text_ids else names[slot]
     return n_queries, probed, scanned, reranked
+
+
+@step
+def _fetch(queries: np.ndarray, at: int) -> None:
+    if len(queries) > 1:
+        for column in range(0, queries.shape[1], LANES):
+            prefetch(queries, at * queries.shape[1] + column)
 
 
 @step

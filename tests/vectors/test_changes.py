@@ -1,3 +1,4 @@
+import copy
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,6 +56,33 @@ def test_fractions_and_longer_ids_can_join_an_index_of_bytes(tmp_path):
     distances, ids = load(tmp_path / "v.fpig").search([[-0.5, 300, 0, 0, 0.25], X[7]], k=1)
     assert ids.tolist() == [["a much longer name"], ["7"]]
     assert not distances.any()
+
+
+def test_copies_of_an_index_go_their_own_ways():
+    index = VectorIndex().fit(np.arange(40.0)[:, None])
+    index.add([[50]])
+    twin = copy.copy(index)
+    index.add([[60]])
+    twin.add([[70]])
+    assert [own.vectors([41]).item() for own in (index, twin)] == [60, 70]
+
+
+def test_a_trickle_leaves_few_parts_and_a_restored_file_is_followed(on_disk):
+    index, X, path = on_disk
+    watcher = VectorIndex.open(path)
+    for turn in range(60):
+        index.add(X[turn] + 1, [-1 - turn % 50])
+        assert np.array_equal(watcher.vectors([-1 - turn % 50])[0], X[turn] + 1)
+        if turn < 10:
+            index.remove([-1 - turn])
+        if turn == 20:
+            earlier = path.read_bytes()
+    with Store.open(path, "vectors").read() as tx:
+        assert len(tx.keys("parts/vectors/")) <= 7
+    path.write_bytes(earlier)
+    index.add(X[:50] + 2, range(9_000, 9_050))
+    assert len(watcher) == len(X) + 11 + 50
+    assert np.array_equal(watcher.vectors(range(9_000, 9_050)), X[:50] + 2)
 
 
 def test_automatic_ids_are_never_reused():
