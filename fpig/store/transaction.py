@@ -74,7 +74,8 @@ class Transaction:
         """Return an array or, reading only their blocks, its rows in each (start, stop) span."""
         entry = self._get(_VALUES + key)
         layout = bytes(entry[:512]).partition(b"\n")[0]
-        code, shape, block_bytes = [*json.loads(layout), BLOCK_BYTES][:3]
+        code, shape, *unusual = json.loads(layout)
+        block_bytes = unusual[0] if unusual else BLOCK_BYTES
         dtype = np.dtype(code)
         if dtype.kind not in _PLAIN_KINDS:
             raise damaged(self.path, f"{key!r} is not a plain array")
