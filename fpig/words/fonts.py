@@ -25,6 +25,7 @@ _BUILT_IN = (
     ("DejaVu Sans", "DejaVuSans.ttf", False),
     ("Computer Modern Sans", "cmss10.ttf", False),
     ("Computer Modern Typewriter", "cmtt10.ttf", False),
+    ("DejaVu Sans Mono", "DejaVuSansMono.ttf", False),
     ("STIX Italic", "STIXGeneralItalic.ttf", True),
     ("Computer Modern Italic", "cmti10.ttf", True),
 )

@@ -29,7 +29,8 @@ from fpig.words.hits import Hit, hits_frame, hits_of
 from fpig.words.intake import take_in
 from fpig.words.model import BookModel
 from fpig.words.pages import Page, read_picture, read_segments
-from fpig.words.queries import Query, example_query, picture_query, typed_query
+from fpig.words.pictures import picture_query
+from fpig.words.queries import Query, example_query, typed_query
 from fpig.words.ranking import rank
 from fpig.words.typography import LEAST_FIT
 
@@ -160,7 +161,7 @@ class WordIndex:
     def find_image(self, image: Any, k: int = 100, *, min_score: float | None = None) -> list[Hit]:
         """As `search_image`, with every line's box."""
         grey = as_picture(image, "L")
-        return self._find(lambda model: picture_query(model, grey), k, min_score)
+        return self._find(lambda model: picture_query(self.book, grey), k, min_score)
 
     def picture(self, page: Page) -> bytes:
         """Return the reduced copy of a hit's page, as a JPEG."""
@@ -232,7 +233,7 @@ class WordIndex:
         book = self.book
         model = book.model
         # A few words may lack the very letters that fonts are judged by.
-        if model is not None and model.typography.fit < LEAST_FIT and book.learnt_from > 30:
+        if model is not None and model.typography.fit < LEAST_FIT and book.learnt_from > 100:
             warnings.warn(
                 f"No font fits the type of {self.path} (the best, {self.fonts[0]}, scores "
                 f"{model.typography.fit:.2f}, under {LEAST_FIT}), so typed words will be missed. "

@@ -38,11 +38,11 @@ def page_ink(grey: np.ndarray) -> Ink | None:
         return None
     letters = letters[np.abs(letters[:, 3] / x_height - 1) < 0.2]
     skew = _skew(letters[:, 0] + letters[:, 2] / 2, letters[:, 1] + letters[:, 3], x_height)
-    level = standard_ink(ink, x_height, skew)
+    level = _standard_ink(ink, x_height, skew)
     return Ink(level.image, level.to_scan * step, x_height * step)
 
 
-def standard_ink(ink: np.ndarray, x_height: float, skew: float = 0.0) -> Ink:
+def _standard_ink(ink: np.ndarray, x_height: float, skew: float) -> Ink:
     """Scale ink to the standard x-height, and turn it level."""
     scale = min(X_HEIGHT / x_height, np.sqrt(_MOST_PIXELS / ink.size))
     size = np.maximum(1, np.round(np.array(ink.shape[::-1]) * scale)).astype(int)

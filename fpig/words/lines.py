@@ -53,7 +53,7 @@ def find_lines(ink: np.ndarray) -> list[tuple[Line, np.ndarray]]:
     ink, letters = _without_pictures(ink)
     lines = [sized for line in _ridges(ink) if (sized := _sized(line, letters))]
     lines = [_steadied(line, ink) for line in _distinct(_fit_bands(lines, ink))]
-    return [(line, _own_ink(line.cut(ink))) for line in _in_reading_order(lines)]
+    return [(line, own_ink(line.cut(ink))) for line in _in_reading_order(lines)]
 
 
 def _without_pictures(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -241,7 +241,7 @@ def _in_reading_order(lines: list[Line]) -> list[Line]:
     return [lines[at] for at in order]
 
 
-def _own_ink(strip: np.ndarray) -> np.ndarray:
+def own_ink(strip: np.ndarray) -> np.ndarray:
     """Erase what hangs into a strip from the lines above and below."""
     labels, blobs = find_blobs(strip > FAINT)
     top, bottom = blobs[:, 1], blobs[:, 1] + blobs[:, 3]

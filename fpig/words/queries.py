@@ -1,4 +1,4 @@
-"""Typed text, a box on a page or a picture of a word, as vectors to search for."""
+"""Typed text, or a part of a page, as vectors to search for."""
 
 import re
 import unicodedata
@@ -8,18 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpig.errors import FpigWarning, InputError
-from fpig.images.batch import reduced
 from fpig.words.book import with_penalty
 from fpig.words.fonts import built_in_faces
-from fpig.words.ink import INKED, lift_ink, standard_ink
 from fpig.words.model import BookModel
-from fpig.words.segment import Segments, segment
+from fpig.words.segment import Segments
 from fpig.words.spans import whole_spans
 
 MAX_LETTERS = 500
-_LONGEST_PICTURE = 60  # In heights.
 _LETTER_WIDTH = 15
-_PICTURE_HEIGHT = 160
 # Scores for a word that is in the book are about 0.9, and for the nearest to one that is not, 0.55.
 _TYPED_FLOOR, _TYPED_SLACK = 0.7, 0.05
 _EXAMPLE_FLOOR, _EXAMPLE_SLACK = 0.65, 0.17
@@ -69,7 +65,7 @@ def typed_query(model: BookModel, text: str) -> Query:
         vectors, handicaps = model.typed(word)
         terms[word] = Term(with_penalty(vectors), handicaps, len(word))
     # The better the fonts fit the type, the higher all scores are.
-    floor = _TYPED_FLOOR + 0.5 * max(model.typography.fit - 0.9, -0.07)
+    floor = _TYPED_FLOOR + 0.5 * max(model.typography.fit - 0.87, -0.07)
     lowered = 0.0 if model.net else 0.25  # Grey zones score lower.
     runs = [[terms[word] for word in reading] for reading in readings]
     return Query(runs, floor - lowered, _TYPED_SLACK, _TYPED_SPREAD)
@@ -111,27 +107,3 @@ def example_query(model: BookModel, page: Segments, pieces: np.ndarray) -> Query
 def _scanned_term(model: BookModel, tape: np.ndarray, starts: list[int], stops: list[int]) -> Term:
     vectors = with_penalty(model.example(tape, whole_spans(starts, stops)))
     return Term(vectors, np.zeros(len(starts), np.float32), (stops[0] - starts[0]) / _LETTER_WIDTH)
-
-
-def picture_query(model: BookModel, grey: np.ndarray) -> Query:
-    """Search for the word or words in a picture, whose small letters are of unknown height."""
-    if grey.shape[1] > _LONGEST_PICTURE * grey.shape[0]:
-        raise InputError("The picture is too long for its height to be a word or a short phrase.")
-    grey = reduced(grey, _PICTURE_HEIGHT / grey.shape[0])
-    margin = 2 * grey.shape[0]
-    ink = lift_ink(np.pad(grey, margin, constant_values=np.percentile(grey, 85)))
-    rows = np.flatnonzero((ink > INKED).any(axis=1))
-    readings = []
-    # The ink may span the small letters alone, or ascenders, descenders and other lines' scraps.
-    for share in (1.0, 0.66, 0.46, 0.33) if len(rows) > 4 else ():
-        page = segment(standard_ink(ink, share * (rows[-1] + 1 - rows[0])), ink.shape)
-        pieces = page.inside((0, margin, ink.shape[1], ink.shape[0] - margin))
-        covered = np.ptp(pieces["x"]) if len(pieces) else -1
-        if covered >= 0:
-            readings.append((covered, example_query(model, page, pieces).readings))
-    if not readings:
-        raise InputError("No printed word can be made out in the picture.")
-    # A wrong height may find only a part of the word, which would match other words' parts.
-    widest = max(covered for covered, _ in readings)
-    whole = [run for covered, runs in readings if covered >= 0.85 * widest for run in runs]
-    return Query(whole, _EXAMPLE_FLOOR, _EXAMPLE_SLACK)

@@ -43,17 +43,25 @@ class Segments:
 
 def segment(ink: Ink | None, shape: tuple[int, ...]) -> Segments:
     """Find the word candidates in the ink of a scan of this shape."""
-    found = find_lines(ink.image) if ink else []
+    if ink is None:
+        return segment_lines([], np.eye(2, 3), shape)
+    return segment_lines(find_lines(ink.image), ink.to_scan, shape)
+
+
+def segment_lines(
+    found: list[tuple[Line, np.ndarray]], to_scan: np.ndarray, shape: tuple[int, ...]
+) -> Segments:
+    """Find the word candidates in lines, each given with its strip."""
     strips = [_MARGIN] + [part for _, strip in found for part in (strip, _MARGIN)]
     tape = squeeze(np.hstack(strips))
     pieces = np.zeros(len(tape.left), PIECE)
-    if ink is None or not len(pieces):
+    if not len(pieces):
         return Segments(tape.image, pieces, np.zeros(0, SPAN), np.zeros((0, 2, 4), np.int32))
     origins = np.cumsum([strip.shape[1] for strip in strips])[::2]
     pieces["start"], pieces["stop"] = tape.starts[:-1], tape.starts[1:]
     pieces["line"] = np.searchsorted(origins, tape.left, side="right") - 1
     pieces["sign"] = signs(tape)
-    corners = _column_corners(tape, [line for line, _ in found], origins, ink.to_scan)
+    corners = _column_corners(tape, [line for line, _ in found], origins, to_scan)
     extents = _boxes(corners, pieces["start"], pieces["stop"], shape)
     pieces["x"], pieces["y"] = (extents[:, :2] + extents[:, 2:]).T / 2
 

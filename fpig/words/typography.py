@@ -12,7 +12,7 @@ from fpig.words.fonts import Face, Style, built_in_faces
 from fpig.words.scripts import SCRIPTS
 from fpig.words.typeset import Setting, set_words, with_long_s
 
-LEAST_FIT = 0.83
+LEAST_FIT = 0.79
 _CHOICES = {"weight": (-0.25, 0.0, 0.5), "width": (0.8, 0.9, 1.1), "reach": (1.0, 1.3)}
 _CLOSE = 0.035
 _SAMPLE_COLUMNS = 24_000
@@ -124,7 +124,8 @@ class _Judge:
         book = self._every_window(np.vstack(middles))
         self._mean = book.mean(axis=0)
         self._book = unit(book - self._mean)
-        self._nearest = max(1, len(book) // 3000)
+        # Enough matches that a few words in another type cannot supply them all.
+        self._nearest = max(1, len(book) // 600)
 
     @staticmethod
     def _every_window(columns: np.ndarray) -> np.ndarray:

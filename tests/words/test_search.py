@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import fpig
+from fpig.datasets.pages import make_pages
 from fpig.errors import InputError
 from fpig.evaluation.words_scores import score_index
 from fpig.evaluation.words_truth import read_truth
@@ -96,6 +97,21 @@ def test_picture_of_a_word_at_any_size(book, scans, printed, texts_at, word, zoo
     assert {text.strip(",.") for text in texts_at(hits)} == {word}
 
 
+def test_phrase_by_box_and_by_picture(book):
+    phrases = [hit for hit in book.find("of the") if len(hit.boxes) == 1]
+    file, box = phrases[0].page.file, phrases[0].boxes[0]
+    with Image.open(file) as scan:
+        crop = scan.crop(box)
+    for hits in (book.find_like(file, box), book.find_image(crop)):
+        assert len(phrases) > 1
+        assert all(phrase.boxes in [hit.boxes for hit in hits] for phrase in phrases)
+
+
+def test_picture_of_an_absent_word_has_no_good_match(book):
+    page, boxes = next(make_pages(["xylophone"]))
+    assert book.search_image(page.crop(boxes.iloc[0, :4].tolist())).empty
+
+
 def test_box_on_a_page_outside_the_index(book, scans, printed, texts_at, tmp_path):
     page, box = first(printed, "market")
     other = tmp_path / "other.jpg"
@@ -119,6 +135,7 @@ def test_font_that_printed_the_book_is_chosen(book):
         (lambda book, page: book.search(" ?! "), "no letters"),
         (lambda book, page: book.search("a" * 501), "limit is 500"),
         (lambda book, page: book.search("東京"), "No font of this index has '東', '京'"),
+        (lambda book, page: book.search_image(page), "many lines"),
         (lambda book, page: book.search(7), "is text"),
         (lambda book, page: book.search("river", k=0), "at least 1"),
         (lambda book, page: book.search_like(page, (1, 2, 3)), "four numbers"),
