@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fpig.compute import kernel
-from fpig.pairs.lanes import LANES, first_lane, lanes_within
-from fpig.pairs.layout import MISSING, scaled
-from fpig.pairs.scales import Scales
-from fpig.pairs.values import QueryReader, Values
+from fpig.index.lanes import LANES, first_lane, lanes_within
+from fpig.index.layout import MISSING, scaled
+from fpig.index.scales import Scales
+from fpig.index.values import QueryReader, Values
 from fpig.table.schema import Schema
 
 _TILE_BYTES = 24_000

@@ -43,7 +43,9 @@ def _native(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return standardised numbers and category codes, with NaN for the gaps of both."""
     numbers, categories = split_columns(frame)
     scaled = StandardScaler().fit_transform(frame[numbers]) if numbers else frame[[]].to_numpy()
-    codes = np.array([pd.factorize(frame[name])[0] for name in categories]).reshape(-1, len(frame)).T
+    codes = (
+        np.array([pd.factorize(frame[name])[0] for name in categories]).reshape(-1, len(frame)).T
+    )
     return scaled, np.where(codes < 0, np.nan, codes)
 
 
@@ -57,8 +59,14 @@ def kprototypes(frame: pd.DataFrame, k: int, n_init: int = 3) -> np.ndarray:
         return KMeans(k, n_init=n_init, random_state=0).fit_predict(numbers)
     if not numbers.shape[1]:
         return KModes(k, n_init=n_init, random_state=0).fit_predict(codes)
-    model = KPrototypes(k, n_init=n_init, random_state=0)
-    return model.fit_predict(np.c_[codes, numbers], categorical=list(range(codes.shape[1])))
+    values, categorical = np.c_[codes, numbers], list(range(codes.shape[1]))
+    try:
+        model = KPrototypes(k, n_init=n_init, random_state=0)
+        return model.fit_predict(values, categorical=categorical)
+    except ValueError:  # Its own start can leave a cluster empty; it then asks for one.
+        rows = np.random.default_rng(0).choice(len(frame), k, replace=False)
+        model = KPrototypes(k, init=[numbers[rows], codes[rows]], n_init=1)
+        return model.fit_predict(values, categorical=categorical)
 
 
 def stepmix(frame: pd.DataFrame, k: int, n_init: int = 3) -> np.ndarray:

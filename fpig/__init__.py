@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from fpig.errors import FpigWarning as FpigWarning
     from fpig.errors import InputError as InputError
     from fpig.errors import StoreError as StoreError
+    from fpig.evaluation.comparison import compare_methods as compare_methods
     from fpig.graph.export import write_graph as write_graph
     from fpig.graph.paper import pair_graph as pair_graph
+    from fpig.index.pair_index import PairIndex as PairIndex
     from fpig.loading import load as load
     from fpig.models.classifier import FPIGClassifier as FPIGClassifier
     from fpig.models.clusterer import FPIG as FPIG
-    from fpig.pairs.index import PairIndex as PairIndex
+    from fpig.reports.clusters import write_cluster_report as write_cluster_report
     from fpig.table.reading import read_table as read_table
     from fpig.vectors.index import VectorIndex as VectorIndex
 
@@ -29,12 +31,14 @@ _HOMES = {
     "FpigError": "fpig.errors",
     "FpigWarning": "fpig.errors",
     "InputError": "fpig.errors",
-    "PairIndex": "fpig.pairs.index",
+    "PairIndex": "fpig.index.pair_index",
     "StoreError": "fpig.errors",
     "VectorIndex": "fpig.vectors.index",
+    "compare_methods": "fpig.evaluation.comparison",
     "load": "fpig.loading",
     "pair_graph": "fpig.graph.paper",
     "read_table": "fpig.table.reading",
+    "write_cluster_report": "fpig.reports.clusters",
     "write_graph": "fpig.graph.export",
 }
 __all__ = list(_HOMES)

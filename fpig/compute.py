@@ -1,5 +1,7 @@
 """Compiled kernels, and the threads that run them."""
 
+import logging
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,9 +11,11 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np  # noqa: F401  (loads the BLAS whose limits are read below)
+from numba.core import event
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
+_PATIENCE_SECONDS = 3
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -23,6 +27,28 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
         return numba.njit(**options)(function)
+
+
+class _CompileNotice(event.Listener):
+    """Logs, once, why a first run takes so long."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    def on_start(self, happening: Any) -> None:
+        if (happening.data["dispatcher"].py_func.__module__ or "").startswith("fpig."):
+            self._since = self._since or time.monotonic()
+            if time.monotonic() - self._since > _PATIENCE_SECONDS:
+                self._since = float("inf")
+                logging.getLogger("fpig").info(
+                    "Compiling for this processor; later runs skip this."
+                )
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 @cache

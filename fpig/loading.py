@@ -9,8 +9,8 @@ from fpig.store.file import file_kind
 
 # By name, so that opening a model needs none of the image libraries.
 _OPENERS = {
-    "model": "fpig.models.saving:load_model",
-    "pairs": "fpig.pairs.index:PairIndex.open",
+    "model": "fpig.models.restoring:load_model",
+    "pairs": "fpig.index.pair_index:PairIndex.open",
     "vectors": "fpig.vectors.index:VectorIndex.open",
     "words": "fpig.words:WordIndex.open",
     "images": "fpig.images:ImageIndex.open",

@@ -15,7 +15,7 @@ from fpig.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fpig.pairs.index import PairIndex
+    from fpig.index.pair_index import PairIndex
     from fpig.table.reading import TableFile
 
 app = typer.Typer(
@@ -64,7 +64,7 @@ def build(
     Example:
       fpig index build cars.fpig cars.csv --id plate --ignore comment
     """
-    from fpig.pairs.index import PairIndex
+    from fpig.index.pair_index import PairIndex
 
     table = _table(file, id_column, reading)
 
@@ -264,7 +264,7 @@ def refit(index: IndexPath, k: Clusters = None) -> None:
 
 
 def _open(index: Path) -> "PairIndex":
-    from fpig.pairs.index import PairIndex
+    from fpig.index.pair_index import PairIndex
 
     return PairIndex.open(index, in_memory=False)
 
@@ -289,7 +289,7 @@ def _frames(
     integer_ids: bool = False,
 ) -> Iterator["pd.DataFrame"]:
     """Yield the file's chunks with their ids trimmed and, if asked and possible, as integers."""
-    from fpig.pairs.ids import as_integers
+    from fpig.index.ids import as_integers
     from fpig.table.schema import find_column
 
     for number, frame in enumerate(table.frames(advance=advance)):

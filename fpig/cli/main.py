@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import os
 import signal
 import sys
@@ -69,6 +70,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Unwinding, unlike the default action, removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    logging.getLogger("fpig").addHandler(logging.StreamHandler())
+    logging.getLogger("fpig").setLevel(logging.INFO)
     warnings.showwarning = _show_warning
     warnings.simplefilter("once", FpigWarning)
     try:

@@ -50,7 +50,7 @@ def predict(
     """
     fitting.check_destinations([model, file], output)
 
-    from fpig.models.saving import load_model
+    from fpig.models.restoring import load_model
     from fpig.table.appending import beside, write_appended
     from fpig.table.reading import TableFile
 

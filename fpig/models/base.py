@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -15,44 +13,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from fpig.errors import InputError
 from fpig.graph.counts import GraphCounts
-from fpig.graph.tally import in_lanes
-from fpig.models.description import Description
 from fpig.models.distributed import is_dask, map_rows
 from fpig.models.explanation import explain_rows
-from fpig.models.labeller import Labeller
+from fpig.models.fitted import Fitted
 from fpig.models.layout import map_coordinates
-from fpig.models.scoring.paths import BINS, NODES, Paths, Tables
+from fpig.models.records import Writer, plain
 from fpig.models.scoring.scorer import Block
-from fpig.models.scoring.softmax import log_totals
-from fpig.models.scoring.terms import Smoothing, label_sizes, log_priors
+from fpig.store.file import Store, Transaction
 from fpig.table.frames import is_unnamed
 from fpig.table.naming import coarse_names
 from fpig.table.schema import Schema, find_column
 
 if TYPE_CHECKING:
     import networkx as nx
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """A fit's result. `counts` are the weights on tokens that the scoring tables came from."""
-
-    labeller: Labeller
-    counts: Tables
-    description: Description
-    weight_unit: float
-
-    def log_density(self, block: Block) -> np.ndarray:
-        """Return each row's log density when each label is a Markov chain of the columns."""
-        paths, terms, priors = self._chains
-        return log_totals(paths.scores(block.bins, terms, priors))
-
-    @cached_property
-    def _chains(self) -> tuple[Paths, dict[int, np.ndarray], np.ndarray]:
-        binning = self.labeller.binning
-        terms = Smoothing.of(binning, np.ones(len(binning.columns))).terms(self.counts)[: NODES + 1]
-        priors = log_priors(label_sizes(self.counts[BINS], binning))
-        return Paths(binning), dict(enumerate(terms)), in_lanes(priors, -np.inf)
 
 
 class PairModel(BaseEstimator):
@@ -125,10 +98,24 @@ class PairModel(BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model atomically, for `fpig.load`. Only another model's file is replaced."""
-        from fpig.models.saving import save_model
-
         check_is_fitted(self)
-        save_model(self, path)
+        with Store.create(path, "model", replace=True) as tx:
+            self.write(tx, "")
+
+    def write(self, tx: Transaction, prefix: str) -> None:
+        """Store the model under keys that start with `prefix`, in place of any that is there."""
+        tx.delete_prefix(prefix + "arrays/")
+        writer = Writer(tx, prefix)
+        head = {
+            "parameters": plain(self.get_params()),
+            "fitted": writer.encode(self._fitted),
+            "counts": writer.encode(self.counts_),
+        }
+        tx.put_json(prefix + "model", head | self._own_state(writer))
+
+    def _own_state(self, writer: Writer) -> dict[str, Any]:
+        """Return which `estimator` this is, and what only it needs to store."""
+        raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -149,9 +136,10 @@ class PairModel(BaseEstimator):
         self._fitted, self.counts_, self.schema_ = fitted, counts, fitted.labeller.schema
         names = [column.name for column in self.schema_.columns]
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
         if not is_unnamed(names):
             self.feature_names_in_ = np.array(names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _probabilities(self, X: Any, work: Callable[[np.ndarray], np.ndarray]) -> Any:
         like, scorer = np.empty((0, len(self._names()))), self._fitted.labeller.scorer

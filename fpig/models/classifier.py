@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fpig.compute import serial_blas
 from fpig.errors import InputError
-from fpig.models.base import Fitted, PairModel, sample_rows
+from fpig.models.base import PairModel, sample_rows
 from fpig.models.description import Description
+from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
+from fpig.models.records import Writer
 from fpig.models.scoring.blend import fit_blend
 from fpig.models.scoring.paths import Paths
 from fpig.models.scoring.scorer import Block, Scorer
@@ -121,6 +123,11 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         # Whole numbers say little about standardised data.
         tags.classifier_tags.poor_score = self.method == "paper"
         return tags
+
+    def _own_state(self, writer: Writer) -> dict[str, Any]:
+        is_text = self.classes_.dtype == object
+        classes = self.classes_.tolist() if is_text else writer.encode(self.classes_)
+        return {"estimator": "classifier", "classes": classes}
 
     def _takes_any_table(self) -> bool:
         return self.method != "paper"

@@ -15,13 +15,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from fpig.compute import serial_blas
 from fpig.errors import FpigWarning, InputError
-from fpig.models.base import Fitted, PairModel, sample_rows
+from fpig.models.base import PairModel, sample_rows
 from fpig.models.description import Description
 from fpig.models.distributed import Partitions, is_dask
+from fpig.models.fitted import Fitted
 from fpig.models.fitting.choice import choose_k
 from fpig.models.fitting.clusters import fit_clusters, start_search
 from fpig.models.fitting.sse import fit_centres
 from fpig.models.labeller import Labeller
+from fpig.models.records import Writer
 from fpig.models.scoring.centres import SSE_METHOD, CentreScorer
 from fpig.models.scoring.paths import Paths
 from fpig.models.scoring.scorer import Block, Scorer
@@ -161,6 +163,10 @@ class FPIG(ClusterMixin, PairModel):
             raise AttributeError(f"Only {SSE_METHOD} has cluster_centers_.")
         return scorer.centres
 
+    def _own_state(self, writer: Writer) -> dict[str, Any]:
+        curve = {} if self.k_curve_ is None else {"k_curve": self.k_curve_.to_dict("list")}
+        return {"estimator": "clusterer", **curve}
+
     def _takes_any_table(self) -> bool:
         return self.objective != "sse"
 
@@ -225,6 +231,7 @@ class FPIG(ClusterMixin, PairModel):
             return None
         if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= int(k) <= MAX_CLUSTERS:
             raise InputError(
-                f"n_clusters must be 'auto' or a whole number from 1 to {MAX_CLUSTERS:,}, not {k!r}."
+                f"The number of clusters (n_clusters) must be 'auto' "
+                f"or a whole number from 1 to {MAX_CLUSTERS:,}, not {k!r}."
             )
         return int(k)

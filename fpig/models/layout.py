@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from fpig.models.features import principal_axes, straight_features
-from fpig.models.fitting.kmeans import centres_of
+from fpig.models.kmeans import centres_of
 from fpig.table.binning import Binning
 
 _AXES = 30
@@ -13,7 +13,7 @@ _RIDGE = 0.5
 
 
 def map_coordinates(binning: Binning, bins: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return (n_rows, 2) coordinates: the directions of most spread, for their spread within labels."""
+    """Return coordinates on the two axes that spread most overall, and least within labels."""
     values = straight_features(binning, np.ones(len(bins))).points(bins)
     values -= values.mean(axis=1, keepdims=True)
     some = values[:, :: len(labels) // _FITTING_ROWS + 1]

@@ -9,7 +9,7 @@ import pandas as pd
 from fpig.errors import InputError
 from fpig.graph.counts import GraphCounts
 from fpig.models.labeller import Labeller
-from fpig.table.sample import RowSample, draw, merge
+from fpig.table.sample import NO_LIMIT, RowSample, draw, merge
 from fpig.table.schema import as_frame, find_column
 
 SampleSize = Callable[[int], int]
@@ -33,15 +33,15 @@ class Chunks:
 
     def sample(self, size: SampleSize, seed: int) -> RowSample:
         samples: list[RowSample] = []
-        limit, self._n_rows, wanted = {}, 0, 0
+        limit, self._n_rows, wanted = NO_LIMIT, 0, 0
         for chunk in self._frames():
             wanted = size(chunk.shape[1])
             weights = row_weights(self._sample_weight, chunk)
-            samples.append(draw(chunk, weights, self._n_rows, wanted, seed, **limit))
+            samples.append(draw(chunk, weights, self._n_rows, wanted, seed, limit))
             self._n_rows += len(chunk)
             if sum(len(sample.numbers) for sample in samples) > 2 * wanted:
                 samples = [merge(samples, wanted)]
-                limit = {"limit": samples[0].hashes.max()}
+                limit = samples[0].hashes.max()
         if not samples:
             raise InputError("The table has no rows.")
         return samples[0] if len(samples) == 1 else merge(samples, wanted)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fpig.compute import serial_blas
-from fpig.models.base import Fitted
+from fpig.models.fitted import Fitted
 from fpig.models.labeller import blocks
 from fpig.models.scoring.centres import CentreScorer
 from fpig.models.scoring.paths import BINS, Paths

@@ -1,1 +1,1 @@
-"""Pair tokens, their inverted index, and exact search through it."""
+"""Pair tokens, and the order of the columns that are paired."""

@@ -8,11 +8,12 @@ import pandas as pd
 
 from fpig.errors import InputError
 from fpig.table.bins import cut_columns, edges_between
-from fpig.table.finding import OFF_GRID, UNSEEN_GAP, BinFinder
 from fpig.table.column import Column
+from fpig.table.finding import OFF_GRID, UNSEEN_GAP, BinFinder
 
 COARSE_SLOTS = 5
 WIDE_COLUMNS = 256
+_NARROW = {np.dtype(code) for code in ("?", "i1", "u1", "i2", "u2", "f2", "f4")}
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Binning:
         arrays = (getattr(self, field.name)[order] for field in fields(self)[2:])
         places = order.tolist()
         columns, levels = ([part[at] for at in places] for part in (self.columns, self.levels))
-        return Binning(tuple(columns), tuple(levels), *arrays)  # type: ignore[arg-type]
+        return Binning(tuple(columns), tuple(levels), *arrays)
 
     @cached_property
     def names(self) -> list[str]:
@@ -156,16 +157,13 @@ def _number_source(columns: list[Column], frame: pd.DataFrame) -> tuple[np.ndarr
     dtypes = set(frame.dtypes.tolist())
     plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
     if plain and all(column.kind == "number" for column in columns):
-        values = frame.to_numpy(np.result_type(np.float32, *dtypes) if dtypes <= _NARROW else float)
+        values = frame.to_numpy(np.float32 if dtypes <= _NARROW else np.float64)
         place = {name: at for at, name in enumerate(frame.columns.tolist())}
         return values, np.array([place[column.name] for column in columns])
     values = np.empty((len(frame), len(columns)), order="F")
     for at, column in enumerate(columns):
         values[:, at] = column.numbers(frame[column.name])
     return values, np.arange(len(columns))
-
-
-_NARROW = set(map(np.dtype, ("?", "i1", "u1", "i2", "u2", "f2", "f4")))
 
 
 def _infinity(column: Column, frame: pd.DataFrame) -> InputError:
@@ -204,7 +202,7 @@ def _close_ends(
         gap = UNSEEN_GAP * greatest - UNSEEN_GAP * least
         edges[at, 0] = np.maximum(least - gap, np.finfo(float).min)
         edges[at, end - 1] = np.nextafter(greatest + gap, np.inf)
-    edges[np.arange(edges.shape[1]) >= sizes[:, None] - 1] = np.inf
+    edges[np.arange(lows.shape[1]) >= sizes[:, None] - 1] = np.inf
     return edges
 
 

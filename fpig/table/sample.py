@@ -9,7 +9,7 @@ import pandas as pd
 
 from fpig.compute import kernel
 
-_NO_LIMIT = np.uint64(2**64 - 1)
+NO_LIMIT = np.uint64(2**64 - 1)
 
 
 @kernel(inline="always")
@@ -39,7 +39,7 @@ def draw(
     start: int,
     size: int,
     seed: int,
-    limit: np.uint64 = _NO_LIMIT,
+    limit: np.uint64 = NO_LIMIT,
 ) -> RowSample:
     """Sample a chunk whose first row has number `start`, from rows that hash up to `limit`."""
     eligible = len(chunk) if weights is None else np.count_nonzero(weights)
@@ -69,7 +69,7 @@ def merge(samples: Sequence[RowSample], size: int) -> RowSample:
 def hash_limit(size: int, n_rows: int) -> np.uint64:
     """Return a bound that the `size` smallest of `n_rows` hashes meet, by 10 deviations."""
     share = (size + 10 * size**0.5 + 100) / max(n_rows, 1)
-    return _NO_LIMIT if share >= 1 else np.uint64(int(share * 2**64))
+    return NO_LIMIT if share >= 1 else np.uint64(int(share * 2**64))
 
 
 def _smallest(hashes: np.ndarray, size: int) -> np.ndarray:

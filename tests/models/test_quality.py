@@ -104,6 +104,13 @@ def test_auto_finds_well_separated_clusters(k, columns):
     assert model.k_curve_.set_index("k")["score"].idxmax() == k
 
 
+def test_fifty_tight_clusters_in_a_plane_stay_apart():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(50, 5000)
+    values = 12 * np.c_[truth % 7, truth // 7] + rng.normal(size=(5000, 2))
+    assert ari(truth, FPIG().fit_predict(values)) > 0.999
+
+
 @pytest.mark.parametrize("rows", [100, 3000])
 @pytest.mark.parametrize(
     "draw",

@@ -12,8 +12,9 @@ _LADDERS = ((2, 3, 4, 5, 6, 7, 8, 10, 12), (14, 17, 20, 24, 29), (35, 42, 50, 60
 _ROWS_PER_CLUSTER = 3
 _NATURAL_SIZES = 2
 _QUICK_ROUNDS = 4
+_STILL_CLIMBING = 0.85
 _BALANCE_OFFSET = 0.2
-_BALANCE_POWER = 0.75
+_BALANCE_POWER = 0.85
 _PARSIMONY = 0.25
 _PLAIN_SILHOUETTE = 0.7
 
@@ -21,8 +22,8 @@ _PLAIN_SILHOUETTE = 0.7
 def choose_k(search: Search, training: Training) -> tuple[int, dict[int, float]]:
     """Return the best number of clusters, and the score of each number tried.
 
-    Quick fits climb a ladder of sizes while its top rungs do best. Ward's tree adds the sizes at
-    which it breaks most cleanly, wherever they are.
+    Quick fits climb a ladder of sizes while its top rungs are near the best. Ward's tree adds the
+    sizes at which it breaks most cleanly, wherever they are.
     """
     space = search.space
     # Repeats count as rows: three distinct rows, each seen often, are three clusters.
@@ -43,7 +44,8 @@ def choose_k(search: Search, training: Training) -> tuple[int, dict[int, float]]
         spectrum = search.spectrum(sizes[-1])
         for k in sizes:
             attempt(search.split(spectrum, k, 2))
-        if max(trials, key=trials.__getitem__, default=0) < ladder[-2]:
+        at_top = max((score for k, (score, _) in trials.items() if k >= ladder[-2]), default=-1)
+        if at_top < _STILL_CLIMBING * max(trials.values(), default=(0, False))[0]:
             break
     for k in search.tree.natural_sizes(most)[:_NATURAL_SIZES] if most > 1 else []:
         attempt(search.tree.cut(k))

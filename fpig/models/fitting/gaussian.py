@@ -14,6 +14,7 @@ from fpig.lanes import lane_max, lane_sum, larger, log, smaller, store
 from fpig.models.scoring.terms import NEVER
 
 _OWN_COVARIANCE = 0.6
+_LEAST_GRAIN_PORTION = 0.03
 # Four rows at a time share each load and store of a matrix.
 _TOGETHER = 4
 
@@ -87,6 +88,11 @@ def _to_forms(matrices: np.ndarray, grain: np.ndarray) -> np.ndarray:
                 )
                 store(matrix, at, scatter)
                 shared[first, second] += lane_sum(scatter)
+    # Grain wider than the clusters themselves would blur tight ones into each other.
+    within, added = 0.0, 0.0
+    for axis in range(last):
+        within, added = within + shared[axis, axis] / all_rows, added + grain[axis, axis]
+    portion = min(max(within / added, _LEAST_GRAIN_PORTION), 1.0)
     for group in range(len(matrices)):
         matrix, mean = matrices[group], means[group]
         rows = load(matrix, (size * size - 1) * LANES)
@@ -96,7 +102,7 @@ def _to_forms(matrices: np.ndarray, grain: np.ndarray) -> np.ndarray:
             for second in range(first, last):
                 at = (first * size + second) * LANES
                 common = (1 - own * rows) * (shared[first, second] / all_rows)
-                store(matrix, at, own * load(matrix, at) + common + grain[first, second])
+                store(matrix, at, own * load(matrix, at) + common + portion * grain[first, second])
             store(matrix, (first * size + last) * LANES, load(mean, first * LANES))
         is_empty = 1 - smaller(rows * 1e9, 1)
         store(peaks, group * LANES, log(rows + 1e-9) - _sweep(matrix) / 2 + is_empty * NEVER)
@@ -138,7 +144,7 @@ def _sweep(matrix: np.ndarray) -> Any:
         for other in range(size):
             at = (min(other, pivot) * size + max(other, pivot)) * LANES
             store(column, other * LANES, load(matrix, at))
-        variance = larger(load(column, pivot * LANES), 1e-3)
+        variance = larger(load(column, pivot * LANES), 1e-4)
         inverse = 1 / variance
         log_determinant += log(variance)
         for first in range(size):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fpig.compute import kernel
-from fpig.models.fitting.kmeans import centres_of, squared_distances
+from fpig.models.kmeans import centres_of, squared_distances
 
 
 @kernel

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from fpig.models.fitting.kmeans import kmeans
 from fpig.models.fitting.merits import agreement, separation, tail_weight
 from fpig.models.fitting.neighbours import similar_rows, spectral_points
 from fpig.models.fitting.relabel import relabel
 from fpig.models.fitting.space import Space
 from fpig.models.fitting.ward import WardTree
+from fpig.models.kmeans import kmeans
 from fpig.models.scoring.softmax import best_labels, hard_shares, log_totals
 
 _NEIGHBOURS = 10

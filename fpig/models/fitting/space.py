@@ -1,4 +1,4 @@
-"""A sample's rows seen two ways, as paths and as points, and a small subset that stands for them."""
+"""A sample's rows as paths and as points, and a small subset that stands for them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,8 +7,8 @@ import numpy as np
 
 from fpig.models.features import principal_axes, straight_features
 from fpig.models.fitting.gaussian import GaussianModel
-from fpig.models.fitting.kmeans import nearest_centres
 from fpig.models.fitting.relabel import GraphModel
+from fpig.models.kmeans import nearest_centres
 from fpig.models.scoring.paths import Paths
 from fpig.models.training import Rows, thin
 

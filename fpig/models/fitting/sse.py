@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fpig.models.fitting.kmeans import centres_of, kmeans, lloyd, nearest_centres
 from fpig.models.fitting.space import summarise
 from fpig.models.fitting.ward import WardTree
+from fpig.models.kmeans import centres_of, kmeans, lloyd, nearest_centres
 
 _SUMMARY_ROWS = 2000
 _SUMMARY_CELLS = 400_000

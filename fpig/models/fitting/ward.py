@@ -3,7 +3,7 @@
 import numpy as np
 
 from fpig.compute import kernel
-from fpig.models.fitting.kmeans import squared_distances
+from fpig.models.kmeans import squared_distances
 
 
 class WardTree:

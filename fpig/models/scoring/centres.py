@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fpig.models.fitting.kmeans import nearest_centres
+from fpig.models.kmeans import nearest_centres
 from fpig.models.scoring.scorer import Block, columns_to_pairs
 from fpig.table.binning import complete_numbers
 from fpig.table.column import Column
@@ -14,7 +14,7 @@ SSE_METHOD = 'objective="sse"'
 
 @dataclass(frozen=True)
 class CentreScorer:
-    """A row's score is minus its squared distance to a centre, each column's part times `scales`²."""
+    """A row's score is minus its squared distance to a centre, with columns times `scales`."""
 
     columns: tuple[Column, ...]
     scales: np.ndarray

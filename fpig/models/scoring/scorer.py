@@ -36,7 +36,7 @@ class Scorer(Protocol):
         """Return each row's winning label."""
 
     def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
-        """Split each row's score for one label among its pairs, and last a part that is no pair's."""
+        """Split each row's score for one label among its pairs and, last, a baseline."""
 
 
 def columns_to_pairs(parts: np.ndarray) -> np.ndarray:

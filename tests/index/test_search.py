@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from fpig import FpigWarning, InputError, PairIndex
-from fpig.pairs import segment
+from fpig.index import segment
 
 
 def test_distances_checked_by_eye(create):

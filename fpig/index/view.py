@@ -8,14 +8,14 @@ from itertools import accumulate, pairwise
 import numpy as np
 import pandas as pd
 
-from fpig.pairs.blocks import Blocks, build_blocks, open_lanes
-from fpig.pairs.catalogue import Catalogue, Places
-from fpig.pairs.nearest import Scope
-from fpig.pairs.postings import Postings
-from fpig.pairs.scales import Scales
-from fpig.pairs.segment import Segment
-from fpig.pairs.settling import without_strays
-from fpig.pairs.values import QueryReader, Values
+from fpig.index.blocks import Blocks, build_blocks, open_lanes
+from fpig.index.catalogue import Catalogue, Places
+from fpig.index.nearest import Scope
+from fpig.index.postings import Postings
+from fpig.index.scales import Scales
+from fpig.index.segment import Segment
+from fpig.index.settling import without_strays
+from fpig.index.values import QueryReader, Values
 from fpig.store.connection import damaged
 from fpig.store.file import Transaction
 from fpig.table.schema import Column, Schema

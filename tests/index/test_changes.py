@@ -11,7 +11,7 @@ import pytest
 
 import fpig
 from fpig import FPIG, InputError, PairIndex, StoreError
-from fpig.pairs import segment
+from fpig.index import segment
 from fpig.store.file import Store, Transaction
 
 pytestmark = pytest.mark.filterwarnings("ignore::fpig.FpigWarning")

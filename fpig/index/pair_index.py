@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.pairs.catalogue import Catalogue
-from fpig.pairs.filters import Filter
-from fpig.pairs.lookup import look_up
-from fpig.pairs.scales import Scales
-from fpig.pairs.search import Hits
-from fpig.pairs.view import LoadedView, View
+from fpig.index.catalogue import Catalogue
+from fpig.index.filters import Filter
+from fpig.index.lookup import look_up
+from fpig.index.scales import Scales
+from fpig.index.search import Hits
+from fpig.index.view import LoadedView, View
 from fpig.store.file import Store, Transaction
 
 # Modules that need the model are imported where used: a search does not wait for scikit-learn.
 if TYPE_CHECKING:
     import networkx as nx
 
-    from fpig.pairs.editor import Editor
+    from fpig.index.editor import Editor
 
 KIND = "pairs"
 
@@ -75,7 +75,7 @@ class PairIndex:
         progress : callable, optional
             Once the rows are stored, it is called with each further share of the work done.
         """
-        from fpig.pairs.editor import Editor, model_options
+        from fpig.index.editor import Editor, model_options
 
         options = model_options(n_clusters, ignore=ignore, categorical=categorical, numeric=numeric)
         with Store.create(path, KIND, replace) as tx:
@@ -184,7 +184,7 @@ class PairIndex:
 
     def check(self) -> None:
         """Read all of the file, and raise `StoreError` if it is damaged or inconsistent."""
-        from fpig.pairs.audit import audit
+        from fpig.index.audit import audit
 
         self._store.check()
         with self._store.read() as tx:
@@ -213,7 +213,7 @@ class PairIndex:
     @property
     def model(self) -> Any:
         """A copy of the fitted `FPIG`, whose graph counts the present rows."""
-        from fpig.pairs.editor import stored_model
+        from fpig.index.editor import stored_model
 
         with self._store.read() as tx:
             return stored_model(tx)
@@ -272,7 +272,7 @@ class PairIndex:
 
     @contextmanager
     def _editing(self) -> Iterator["Editor"]:
-        from fpig.pairs.editor import Editor
+        from fpig.index.editor import Editor
 
         with self._store.write() as tx:
             editor = Editor(tx, Catalogue.read(tx))

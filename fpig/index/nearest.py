@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fpig.compute import kernel, map_ranges
-from fpig.pairs.blocks import Blocks
-from fpig.pairs.heap import replace_root, sort_heaps
-from fpig.pairs.lanes import LANES, first_lane, lanes_within
-from fpig.pairs.layout import MISSING, RUN_ROWS, scaled
-from fpig.pairs.scales import Scales
+from fpig.index.blocks import Blocks
+from fpig.index.heap import replace_root, sort_heaps
+from fpig.index.lanes import LANES, first_lane, lanes_within
+from fpig.index.layout import MISSING, RUN_ROWS, scaled
+from fpig.index.scales import Scales
 
 _BATCH = 128
 _CACHED_BYTES = 24_000

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fpig.pairs.catalogue import Catalogue
-from fpig.pairs.editor import stored_model
-from fpig.pairs.ids import IdFinder
-from fpig.pairs.postings import Postings, encode_postings
-from fpig.pairs.scales import Scales
-from fpig.pairs.settling import without_strays
-from fpig.pairs.view import Contents
+from fpig.index.catalogue import Catalogue
+from fpig.index.editor import stored_model
+from fpig.index.ids import IdFinder
+from fpig.index.postings import Postings, encode_postings
+from fpig.index.scales import Scales
+from fpig.index.settling import without_strays
+from fpig.index.view import Contents
 from fpig.store.connection import damaged
 from fpig.store.file import Transaction
 

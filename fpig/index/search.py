@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpig.pairs.intake import one_row_as_table
-from fpig.pairs.lookup import shared_pairs
-from fpig.pairs.nearest import Nearest, Scope
-from fpig.pairs.values import Values
-from fpig.pairs.view import Part, View
+from fpig.index.intake import one_row_as_table
+from fpig.index.lookup import shared_pairs
+from fpig.index.nearest import Nearest, Scope
+from fpig.index.values import Values
+from fpig.index.view import Part, View
 from fpig.store.file import Transaction
 from fpig.table.frames import distinct_names
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fpig.pairs.ids import ROW_BITS, IdFinder, read_ids, write_ids
-from fpig.pairs.layout import arrange
-from fpig.pairs.postings import encode_postings
-from fpig.pairs.rows import read_rows, write_rows
-from fpig.pairs.scales import Scales
-from fpig.pairs.values import Values
+from fpig.index.ids import ROW_BITS, IdFinder, read_ids, write_ids
+from fpig.index.layout import arrange
+from fpig.index.postings import encode_postings
+from fpig.index.rows import read_rows, write_rows
+from fpig.index.scales import Scales
+from fpig.index.values import Values
 from fpig.store.file import Transaction
 
 # These bound the memory that a build takes, whatever the table's size.

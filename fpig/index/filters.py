@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import FpigWarning, InputError
-from fpig.pairs.nearest import Scope
-from fpig.pairs.values import read_cells
-from fpig.pairs.view import Contents, Part
+from fpig.index.nearest import Scope
+from fpig.index.values import read_cells
+from fpig.index.view import Contents, Part
 from fpig.store.file import Transaction
 from fpig.table.schema import Column, Schema, find_column
 

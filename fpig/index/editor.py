@@ -13,16 +13,16 @@ import pandas as pd
 
 from fpig.errors import FpigWarning, InputError
 from fpig.graph.counts import GraphCounts
+from fpig.index.catalogue import Catalogue, Places
+from fpig.index.ids import named
+from fpig.index.intake import identified, pieces
+from fpig.index.rows import join_rows
+from fpig.index.scales import Scales
+from fpig.index.segment import Segment, capacity, narrowest
+from fpig.index.settling import with_settled_dates, without_strays
+from fpig.index.values import Values
 from fpig.models.clusterer import FPIG
-from fpig.models.saving import read_model, write_model
-from fpig.pairs.catalogue import Catalogue, Places
-from fpig.pairs.ids import named
-from fpig.pairs.intake import identified, pieces
-from fpig.pairs.rows import join_rows
-from fpig.pairs.scales import Scales
-from fpig.pairs.segment import Segment, capacity, narrowest
-from fpig.pairs.settling import with_settled_dates, without_strays
-from fpig.pairs.values import Values
+from fpig.models.restoring import read_model
 from fpig.store.file import Transaction
 from fpig.table.frames import name_text
 from fpig.table.schema import Column, Schema
@@ -158,7 +158,7 @@ class Editor:
             model.fit(last)
         else:
             model.fit_chunks(lambda: map(frame, numbers))
-        write_model(self.tx, model, _MODEL)
+        model.write(self.tx, _MODEL)
 
         @lru_cache(maxsize=1)
         def values(number: int) -> Values:

@@ -89,10 +89,10 @@ def _move_centres(
 ) -> None:
     sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
     for at in range(len(labels)):
-        label, weight = np.uint32(labels[at]), weights[at]
-        sizes[label] += weight
+        own, weight = np.uint32(labels[at]), weights[at]
+        sizes[own] += weight
         for axis in range(len(points)):
-            sums[label, axis] += weight * points[axis, at]
+            sums[own, axis] += weight * points[axis, at]
     for label in range(len(centres)):
         if sizes[label] > 0:
             for axis in range(len(points)):

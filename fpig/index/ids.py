@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fpig.compute import kernel
 from fpig.errors import InputError
-from fpig.pairs.rows import read_rows, write_rows
+from fpig.index.rows import read_rows, write_rows
 from fpig.store.file import Transaction
 from fpig.table.cells import cell_text
 

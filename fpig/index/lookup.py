@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from fpig.errors import InputError
-from fpig.pairs.filters import read_value
-from fpig.pairs.scales import Scales
-from fpig.pairs.values import Values
-from fpig.pairs.view import Part, View
+from fpig.index.filters import read_value
+from fpig.index.scales import Scales
+from fpig.index.values import Values
+from fpig.index.view import Part, View
 from fpig.table.schema import find_column
 
 # Values, as their columns read them, by the position of those among the used columns.

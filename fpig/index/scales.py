@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fpig.index.values import Values
 from fpig.pairs.tokens import Tokeniser, chain_windows
-from fpig.pairs.values import Values
 from fpig.table.bins import cut_numbers
 from fpig.table.schema import Schema
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fpig.compute import kernel
-from fpig.pairs.lanes import LANES
-from fpig.pairs.layout import MISSING, RUN_ROWS, rare_columns, scaled
-from fpig.pairs.scales import Scales
-from fpig.pairs.values import Values
+from fpig.index.lanes import LANES
+from fpig.index.layout import MISSING, RUN_ROWS, rare_columns, scaled
+from fpig.index.scales import Scales
+from fpig.index.values import Values
 
 
 class Blocks(NamedTuple):

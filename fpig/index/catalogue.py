@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.pairs.ids import IdFinder, as_ids, named
-from fpig.pairs.rows import join_rows
-from fpig.pairs.segment import Segment
+from fpig.index.ids import IdFinder, as_ids, named
+from fpig.index.rows import join_rows
+from fpig.index.segment import Segment
 from fpig.store.file import Transaction
 
 # For each segment that holds some of the ids asked for: its number, which ids, and their rows.

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fpig.errors import InputError
-from fpig.pairs.objects import pack, unpack
+from fpig.index.objects import pack, unpack
 from fpig.store.file import Transaction
 
 _PAGE_CELLS = 1 << 16

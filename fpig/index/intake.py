@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.pairs import segment
-from fpig.pairs.catalogue import Catalogue
-from fpig.pairs.ids import as_ids, id_kind
-from fpig.pairs.rows import join_rows
+from fpig.index import segment
+from fpig.index.catalogue import Catalogue
+from fpig.index.ids import as_ids, id_kind
+from fpig.index.rows import join_rows
 from fpig.table.frames import as_frame, name_text
 from fpig.table.schema import Schema, find_column
 

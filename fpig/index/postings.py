@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fpig.pairs.scales import Scales
+from fpig.index.scales import Scales
+from fpig.index.values import Values
 from fpig.pairs.tokens import Tokeniser
-from fpig.pairs.values import Values
 
 _SCHEMA = pa.schema([pa.field("posting", pa.int64(), nullable=False)])
 

@@ -1,0 +1,1 @@
+"""`PairIndex`: rows, their postings and exact search, in one file."""
