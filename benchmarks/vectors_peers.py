@@ -40,7 +40,6 @@ CANDIDATES = {
         "faiss IVF1024,PQ64x4fsr",
         "faiss IVF1024,PQ128x4fs",
         "lorann 1024,0,32",
-        "hnswlib 16,100",
     ],
 }
 _PROBES = np.unique(np.geomspace(2, 400, 30).round()).astype(int).tolist()

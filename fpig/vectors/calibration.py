@@ -14,7 +14,7 @@ _FLOORS = {"gap": 0.05, "margin": 0.002}
 _FIRST_GAP, _FIRST_MARGIN = 0.5, 0.05
 _CEILING = 50.0
 _BISECTIONS = 7
-_SHORTFALL = 0.004  # What unlucky queries may cost the recall.
+_SHORTFALL = 0.003  # What unlucky queries may cost the recall.
 # A row read from anywhere in memory costs about what this many bytes of a scan do, on top of
 # twice its own bytes.
 _ROW_OVERHEAD = 1_000
@@ -83,10 +83,11 @@ def _calibrate(snapshot: Snapshot, goal: Goal) -> tuple[float, float]:
         # Each stage may lose neighbours in proportion to what it costs.
         settings = trial.least(trial.least(settings, "gap", 0.7 * loss), "margin", loss)
         share = min(max(trial.scan_share(settings), 0.4), 0.9)
-        if abs(share - 0.7) < 0.1:
-            return settings.gap, settings.margin
-        settings = trial.least(trial.widest, "gap", share * loss)
-    settings = trial.least(settings, "margin", loss)
+        if abs(share - 0.7) > 0.1:
+            settings = trial.least(trial.least(trial.widest, "gap", share * loss), "margin", loss)
+    else:
+        settings = trial.least(settings, "margin", loss)
+    settings = trial.confirmed(settings, loss)
     return settings.gap, settings.margin
 
 
@@ -115,7 +116,7 @@ class _Trial:
         )
         self._truth, self._work = self._search(self.widest, self._everyone)
         for knob in ["margin"] if goal.n_probe else ["gap", "margin"]:
-            self._widen(knob, (1 - goal.recall) / 8)
+            self._widen(knob, min((1 - goal.recall) / 8, 0.004))
 
     def least(self, settings: Settings, knob: str, loss: float) -> Settings:
         """Lower one setting as far as loses at most a share of the neighbours."""
@@ -128,13 +129,22 @@ class _Trial:
             # A query that does alike at both ends need not be asked again.
             recalls, unsure = most.copy(), np.flatnonzero(fewest < most)
             recalls[unsure] = self._recalls(_with(settings, knob, middle), unsure)
-            # Two standard errors, and more for failures too rare to show in so few queries.
-            doubt = 2 * math.sqrt(recalls.var() / len(recalls) + len(recalls) ** -2)
-            if recalls.mean() - max(doubt - _SHORTFALL, 0) >= 1 - loss:
+            if _is_enough(recalls, loss):
                 high, most = middle, recalls
             else:
                 low, fewest = middle, recalls
         return _with(settings, knob, high)
+
+    def confirmed(self, settings: Settings, loss: float) -> Settings:
+        """Ask all queries again, as a wider margin does not always find more; widen if need be."""
+        while settings != self.widest and not _is_enough(
+            self._recalls(settings, self._everyone), loss
+        ):
+            settings = settings._replace(
+                gap=min(1.05 * settings.gap, self.widest.gap),
+                margin=min(1.2 * settings.margin, self.widest.margin),
+            )
+        return settings
 
     def scan_share(self, settings: Settings) -> float:
         """Return the share of a search's cost that goes into scanning cells."""
@@ -173,6 +183,12 @@ class _Trial:
                 settled, settled_work = self._truth, work
             elif work >= 1.5 * settled_work:
                 return
+
+
+def _is_enough(recalls: np.ndarray, loss: float) -> bool:
+    # Two standard errors, and more for failures too rare to show in so few queries.
+    doubt = 2 * math.sqrt(recalls.var() / len(recalls) + len(recalls) ** -2)
+    return bool(recalls.mean() - max(doubt - _SHORTFALL, 0) >= 1 - loss)
 
 
 def _with(settings: Settings, knob: str, value: Any) -> Settings:

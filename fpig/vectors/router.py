@@ -8,7 +8,6 @@ import numpy as np
 
 from fpig.compute import map_ranges, serial_blas
 from fpig.vectors.geometry import (
-    label_groups,
     label_means,
     nearest_centres,
     principal_axes,
@@ -20,8 +19,6 @@ from fpig.vectors.packing import pack, padded, quantise_rows
 
 _KEPT_VARIANCE = 0.93
 _ROUTED_VARIANCE = 0.88
-_CELL_VARIANCE = 0.82
-_FEWEST_RANK, _MOST_RANK = 32, 128
 _ROUNDS = 12
 _CHUNK_ROWS = 2_048
 
@@ -48,7 +45,8 @@ class Router:
     def train(cls, sample: np.ndarray, size: int, centres: np.ndarray | None) -> "Router":
         """Fit to float32 rows: with the given centres, or else by k-means.
 
-        `size` is the number of vectors that the index will hold.
+        `size` is the number of vectors that the index will hold. The rank is left at 0, as
+        only whole cells can tell it.
         """
         mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         centred = sample - mean
@@ -73,9 +71,8 @@ class Router:
                 squared_norms(leading)
             ):
                 break
-        rank = _cell_rank(projected, cells)
         return cls(
-            mean, axes, found, rank, typical, float(np.quantile(lost, 0.998)), centres is not None
+            mean, axes, found, 0, typical, float(np.quantile(lost, 0.998)), centres is not None
         )
 
     @property
@@ -171,15 +168,3 @@ def _chain(centres: np.ndarray) -> np.ndarray:
         cut = np.clip(np.count_nonzero(along < 0), 1 + len(group) // 8, len(group) * 7 // 8)
         waiting += [ranked[cut:], ranked[:cut]]
     return np.ascontiguousarray(centres[order])
-
-
-def _cell_rank(projected: np.ndarray, cells: np.ndarray) -> int:
-    """Return the axes that hold most of the variance within a few cells."""
-    groups = label_groups(cells, cells.max() + 1)
-    needed = []
-    for cell in cells[:: 1 + len(cells) // 12]:
-        rows = projected[groups[cell][:512]].astype(np.float64)
-        rows -= rows.mean(axis=0)
-        kept = np.cumsum(np.linalg.svd(rows, compute_uv=False) ** 2)
-        needed.append(np.searchsorted(kept, _CELL_VARIANCE * kept[-1]) + 1)
-    return min(max(padded(int(np.median(needed))), _FEWEST_RANK), _MOST_RANK, projected.shape[1])

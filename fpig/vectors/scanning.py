@@ -91,7 +91,7 @@ def search(
             reranked += count
             # Estimates that prove far too low have crowded out better rows, so look again.
             expected = np.int32(keys[k - 1] >> 32).view(_f32)
-            if expected <= 1.5 * limit or plan.shortlist:
+            if expected <= 2.5 * limit or plan.shortlist:
                 break
         for rank in range(k):
             square, slot = np.int32(keys[rank] >> 32).view(_f32), keys[rank] & _LOW

@@ -10,6 +10,7 @@ from fpig.errors import InputError
 from fpig.vectors import holdout
 from fpig.vectors.cells import Cell, fit_cells, side_by_side
 from fpig.vectors.geometry import label_groups, label_means
+from fpig.vectors.packing import padded
 from fpig.vectors.router import Router, cell_count
 from fpig.vectors.rows import Rows
 from fpig.vectors.snapshot import Snapshot, Tuning
@@ -20,6 +21,8 @@ Partition = Callable[[np.ndarray], tuple[Any, Any]]
 
 _FEWEST_FOR_CELLS = 1_000
 _SAMPLE_A_CELL = 64
+_CELL_VARIANCE = 0.75
+_LEAST_RANK, _MOST_RANK = 32, 128
 _PARTITIONER_SAMPLE = 10_000
 
 
@@ -47,11 +50,24 @@ def train(
         router = Router.train(sample, size, centres)
         homes = router.assign(vectors)
         groups = label_groups(homes, len(router.centres))
+        router = replace(router, rank=_cell_rank(router, vectors, groups, homes[seen[:9]]))
         cells = side_by_side(fit_cells(router, vectors, groups, share))
     tuning = Tuning(np.empty((0, width), np.float32))
     return Snapshot.assemble(
         space, router, Rows.of(vectors, ids, homes), cells, tuning, size, share
     )
+
+
+def _cell_rank(
+    router: Router, vectors: np.ndarray, groups: list[np.ndarray], some: np.ndarray
+) -> int:
+    """Return the number of axes that holds most of the variance in the middling of some cells."""
+    needed = []
+    for slots in (groups[cell] for cell in some):
+        rows = router.project(vectors[slots[:: 1 + len(slots) // 400]])[0].astype(np.float64)
+        kept = np.cumsum(np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False) ** 2)
+        needed.append(np.searchsorted(kept, _CELL_VARIANCE * kept[-1]) + 1)
+    return min(max(padded(int(np.median(needed))), _LEAST_RANK), _MOST_RANK, router.depth)
 
 
 def _centres(partition: Partition, space: Space, sample: np.ndarray) -> np.ndarray:
