@@ -69,12 +69,19 @@ class Bench:
             yield from self._race(wanted, entrants)
 
     def build(self) -> Iterator[dict]:
-        VectorIndex().fit(self.X[:20_000])  # Loads the compiled kernels.
-        ours = best_seconds(lambda: VectorIndex().fit(self.X), 1 + (len(self.X) < 500_000))
-        yield {"index": "fpig, with calibration", "seconds": ours, "fpig / this": 1.0}
-        peer = self.finalists("faiss", 0.95)[0][0]
-        theirs = best_seconds(lambda: peer.build(self.X), 1)
-        yield {"index": peer.name, "seconds": theirs, "fpig / this": ours / theirs}
+        """Time building, and then the life of a file."""
+        VectorIndex().fit(self.X[:2_000])  # Loads the compiled kernels.
+        index, peer = VectorIndex(), self.finalists("faiss", 0.95)[0][0]
+        yield {"step": "fit", "seconds": best_seconds(lambda: index.fit(self.X), 1)}
+        yield {"step": peer.name, "seconds": best_seconds(lambda: peer.build(self.X), 1)}
+        path = self.cache / f"{self.name}.fpig"
+        yield {"step": "save", "seconds": best_seconds(lambda: index.save(path), 1)}
+        yield {"step": "open", "seconds": best_seconds(lambda: VectorIndex.open(path), 1)}
+        stored, ids = VectorIndex.open(path), iter(range(len(self.X)))
+        yield {"step": "first add", "seconds": best_seconds(lambda: stored.add(self.timed[0]), 1)}
+        yield {"step": "add one", "seconds": best_seconds(lambda: stored.add(self.X[next(ids)]))}
+        yield {"step": "remove one", "seconds": best_seconds(lambda: stored.remove(next(ids)))}
+        yield {"step": "add 2,000", "seconds": best_seconds(lambda: stored.add(self.tuning), 1)}
 
     def _tuning_seconds(self, finalist: tuple[Peer, int, int]) -> float:
         peer, probes, depth = finalist
