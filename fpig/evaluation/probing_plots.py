@@ -5,7 +5,7 @@ from itertools import cycle
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fpig.evaluation.probing import SCAN
 from fpig.store.atomic import atomic_path
@@ -38,6 +38,7 @@ def probing_figure(table: pd.DataFrame, title: str = "") -> Figure:
             ax.axhline(table.loc[is_scan, y].iloc[0], color="0.3", linestyle="--", label=SCAN)
         ax.set(xlabel=_AXES[x], ylabel=_AXES[y], xlim=(0, None))
         ax.set_title(name, loc="left", fontsize=11)
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(color="0.92")
