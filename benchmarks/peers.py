@@ -74,8 +74,8 @@ def stepmix(frame: pd.DataFrame, k: int, n_init: int = 3) -> np.ndarray:
 
     blocks = {}
     for kind, block in zip(("continuous", "categorical"), _native(frame), strict=True):
-        if block.shape[1]:
-            varied = block[:, np.nanstd(block, axis=0) > 0]
+        varied = block[:, np.nanstd(block, axis=0) > 0]
+        if varied.shape[1]:
             blocks[kind + "_nan" * bool(np.isnan(varied).any())] = varied
     parts = {kind: {"model": kind, "n_columns": block.shape[1]} for kind, block in blocks.items()}
     model = StepMix(k, measurement=parts, n_init=n_init, random_state=0, progress_bar=0)

@@ -20,7 +20,7 @@ from fpig.models.description import Description
 from fpig.models.distributed import Partitions, is_dask
 from fpig.models.fitted import Fitted
 from fpig.models.fitting.choice import choose_k
-from fpig.models.fitting.clusters import fit_clusters, start_search
+from fpig.models.fitting.clusters import fit_clusters, start_search, training_space
 from fpig.models.fitting.sse import fit_centres
 from fpig.models.labeller import Labeller
 from fpig.models.records import Writer
@@ -160,7 +160,7 @@ class FPIG(ClusterMixin, PairModel):
     def cluster_centers_(self) -> np.ndarray:
         scorer = self._fitted.labeller.scorer
         if not isinstance(scorer, CentreScorer):
-            raise AttributeError(f"Only {SSE_METHOD} has cluster_centers_.")
+            raise AttributeError("Only the sse objective has cluster_centers_.")
         return scorer.centres
 
     def _own_state(self, writer: Writer) -> dict[str, Any]:
@@ -210,7 +210,9 @@ class FPIG(ClusterMixin, PairModel):
             values = complete_numbers(schema.used, sample.frame, SSE_METHOD)
             curve = None
             if k is None:
-                k, curve = choose_k(start_search(training, column_weights, 0, seed)[2], training)
+                k, curve = choose_k(
+                    start_search(training_space(training, column_weights), 0, seed)[1], training
+                )
             scales = np.sqrt(self._weights_of([c.name for c in schema.used], sample.frame))
             weights = np.ones(len(values)) if sample.weights is None else sample.weights
             centres = fit_centres(values * scales, weights, k, seed) / scales

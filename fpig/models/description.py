@@ -120,10 +120,13 @@ class Description:
         return pd.DataFrame(found, columns=["cluster", "column", "range", "share", "rest_share"])
 
     def _rule(self, binning: Binning, label: int) -> str:
+        masks: dict[int, np.ndarray] = {}
+        for column, mask in zip(self.columns[label], self.masks[label], strict=True):
+            if column >= 0:
+                masks[column] = masks.get(column, True) & mask
         conditions = [
             f"{binning.names[column]} {span_name(binning, column, np.flatnonzero(mask))}"
-            for column, mask in zip(self.columns[label], self.masks[label], strict=True)
-            if column >= 0
+            for column, mask in masks.items()
         ]
         return " and ".join(conditions) or "any row"
 

@@ -9,6 +9,7 @@ import pandas as pd
 from fpig.errors import InputError
 from fpig.graph.counts import GraphCounts
 from fpig.models.labeller import Labeller
+from fpig.table.frames import row_place
 from fpig.table.sample import NO_LIMIT, RowSample, draw, merge
 from fpig.table.schema import as_frame, find_column
 
@@ -64,20 +65,22 @@ def row_weights(sample_weight: Any, frame: pd.DataFrame) -> np.ndarray | None:
     """Return checked weights from None, a column's name, or a number for each row."""
     if sample_weight is None:
         return None
+    source = "sample_weight"
     if isinstance(sample_weight, str):
+        source = f"The weight column {sample_weight!r}"
         sample_weight = frame[find_column(frame.columns.tolist(), sample_weight)]
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must hold numbers: {error}.") from error
+        raise InputError(f"{source} must hold numbers: {error}.") from error
     if weights.shape != (len(frame),):
         raise InputError(
             f"sample_weight has shape {weights.shape}, but there are {len(frame):,} rows."
         )
     if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
         raise InputError(
-            f"sample_weight must be finite and not negative, but is {weights[wrong][0]} "
-            f"at index {frame.index[wrong.argmax()]}."
+            f"{source} must be finite and not negative: found {weights[wrong][0]} "
+            f"{row_place(frame.index, int(wrong.argmax()))}."
         )
     return weights
 

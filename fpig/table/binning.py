@@ -10,6 +10,7 @@ from fpig.errors import InputError
 from fpig.table.bins import cut_columns, edges_between
 from fpig.table.column import Column
 from fpig.table.finding import OFF_GRID, UNSEEN_GAP, BinFinder
+from fpig.table.frames import row_place
 
 COARSE_SLOTS = 5
 WIDE_COLUMNS = 256
@@ -167,9 +168,9 @@ def _number_source(columns: list[Column], frame: pd.DataFrame) -> tuple[np.ndarr
 
 
 def _infinity(column: Column, frame: pd.DataFrame) -> InputError:
-    row = frame.index[np.isinf(column.numbers(frame[column.name])).argmax()]
+    place = row_place(frame.index, int(np.isinf(column.numbers(frame[column.name])).argmax()))
     return InputError(
-        f"Column {column.name!r} holds infinity (inf) at index {row}. "
+        f"Column {column.name!r} holds infinity (inf) {place}. "
         "Replace it with a number, or leave the cell empty."
     )
 

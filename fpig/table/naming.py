@@ -12,18 +12,18 @@ _SPARE_DIGITS = 2
 
 
 def span_name(binning: Binning, at: int, chosen: np.ndarray) -> str:
-    """Name some bins of the column at a position: "1.0–1.9", or "red or blue"."""
+    """Name some bins of the column at a position: "1.0–1.9", or "(red or blue)"."""
     if len(chosen) == 0:
         return "missing"
     if (levels := binning.levels[at]) is None:
         return _range_name(binning, at, chosen)
     named = [levels[level] for level in chosen if level < len(levels)]
     if len(named) == len(chosen) <= _NAMED_LEVELS:
-        return " or ".join(named)
+        return _any_of(named)
     others = [name for level, name in enumerate(levels) if level not in chosen]
     if 0 < len(others) <= _NAMED_LEVELS:
-        return "not " + " or ".join(others)
-    return ", ".join(named[:_NAMED_LEVELS]) + " and others" if named else "other"
+        return "not " + _any_of(others)
+    return _any_of([*named[:_NAMED_LEVELS], "others"]) if named else "(other)"
 
 
 def coarse_names(binning: Binning, at: int) -> list[str]:
@@ -33,6 +33,10 @@ def coarse_names(binning: Binning, at: int) -> list[str]:
     pooled = binning.levels[at] is not None and len(members[-1]) > 1
     names = [span_name(binning, at, chosen) for chosen in members[: -1 if pooled else None]]
     return [*names, *["(other)"] * pooled, "missing"]
+
+
+def _any_of(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"({', '.join(names[:-1])} or {names[-1]})"
 
 
 def _range_name(binning: Binning, at: int, chosen: np.ndarray) -> str:

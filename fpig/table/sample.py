@@ -80,12 +80,12 @@ def _smallest(hashes: np.ndarray, size: int) -> np.ndarray:
 
 @kernel
 def _hashed_below(start: int, n_rows: int, seed: Any, limit: Any) -> tuple[np.ndarray, np.ndarray]:
-    # Pages that are never written cost no memory.
-    rows, hashes = np.empty(n_rows, np.int64), np.empty(n_rows, np.uint64)
+    room = min(int(1.5 * n_rows * (limit / 2.0**64)) + 1000, n_rows)
+    rows, hashes = np.empty(room, np.int64), np.empty(room, np.uint64)
     stream, found = mix(seed + np.uint64(1)), 0
     for row in range(n_rows):
         hashed = mix(stream + np.uint64(start + row) * np.uint64(0x9E3779B97F4A7C15))
-        if hashed <= limit:
+        if hashed <= limit and found < room:
             rows[found], hashes[found] = row, hashed
             found += 1
     return rows[:found].copy(), hashes[:found].copy()

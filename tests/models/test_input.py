@@ -74,7 +74,7 @@ def test_infinity_is_named_at_fit_and_at_predict(iris):
     broken = iris[0].copy()
     broken.iloc[7, 1] = -np.inf
     for call in (FPIG(3).fit, FPIG(3).fit(iris[0]).predict):
-        with pytest.raises(InputError, match=r"'sepal width \(cm\)' holds infinity.* 7"):
+        with pytest.raises(InputError, match=r"'sepal width \(cm\)' holds infinity.* row 8"):
             call(broken)
 
 

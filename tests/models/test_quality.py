@@ -145,6 +145,23 @@ def test_sampling_keeps_a_rare_cluster_in_a_sorted_table(seed, objective):
     assert (labels[-200:] == 7).all()
 
 
+@pytest.mark.parametrize("given", [True, False])
+@pytest.mark.parametrize(("columns", "k", "spread"), [(2, 2, 6), (4, 3, 4), (16, 7, 1)])
+def test_a_rare_cluster_that_is_far_in_one_column_only(columns, k, spread, given):
+    values, truth = make_blobs(100_000, columns, k, spread)
+    values[:100, 0] += values[:, 0].max() + 20 - values[:100, 0].mean()
+    values[:100] = values[:100].mean(axis=0) + np.random.default_rng(0).normal(size=(100, columns))
+    labels = FPIG(k + 1 if given else "auto").fit_predict(values)
+    assert np.flatnonzero(labels == labels.max()).tolist() == list(range(100))
+    assert ari(truth[100:], labels[100:]) > 0.8 or not given
+
+
+def test_a_few_outliers_do_not_take_a_real_clusters_place():
+    values, truth = make_blobs(20_000, 6, 4, spread=4)
+    values[:15] = 60 + np.random.default_rng(0).normal(size=(15, 6))
+    assert ari(truth, FPIG(4).fit_predict(values)) > 0.98
+
+
 def test_overlapping_gaussians_are_split_nearly_as_well_as_possible():
     values, truth = make_blobs(100_000, seed=1)
     means = pd.DataFrame(values).groupby(truth).mean().to_numpy()

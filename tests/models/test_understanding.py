@@ -30,6 +30,26 @@ def test_a_rule_covers_what_it_says(seed):
         assert meets[~own].mean() == pytest.approx(row.others, abs=0.011)
 
 
+def test_a_rule_names_each_column_once_and_brackets_alternatives():
+    frame = pd.DataFrame({"town": list("abcdefgh") * 20})
+    rules = FPIGClassifier().fit(frame, frame["town"].isin(list("ab"))).describe()["rule"]
+    assert rules.tolist() == ["town not (a or b)", "town (a or b)"]
+
+
+def test_explanations_show_the_rows_own_cells():
+    frame = pd.DataFrame(
+        {"size": [1.5, 2.5, 9.0, np.nan], "ink": ["=a", "=a", "b", "b"]}, index=list("wxyz")
+    )
+    lines = FPIG(2).fit(frame).explain(frame.loc[["z", "w"]])
+    assert lines["row"].tolist() == ["z", "z", "w", "w"]
+    assert [set(text.split(" & ")) for text in lines["values"]] == [
+        {"missing", "b"},
+        {""},
+        {"1.5", "=a"},
+        {""},
+    ]
+
+
 def test_profiles_name_the_telling_category(segments):
     plans = segments.profiles().query("column == 'plan'")
     assert plans["range"].tolist() == ["free", "family", "basic"]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fpig.graph.tally import in_lanes
 from fpig.models.emphasis import emphasis
 from fpig.models.fitting.choice import choose_k
+from fpig.models.fitting.islands import find_islands
 from fpig.models.fitting.relabel import relabel
 from fpig.models.fitting.search import Partition, Search
 from fpig.models.fitting.space import Space, summarise
@@ -29,18 +31,17 @@ class Clusters(NamedTuple):
     labels: np.ndarray
 
 
-def start_search(
-    training: Training, column_weights: np.ndarray, k: int, seed: int
-) -> tuple[Space, np.ndarray, Search]:
-    """Return the whole sample's space, the rows that stand for it, and a search among those."""
+def training_space(training: Training, column_weights: np.ndarray) -> Space:
     weights = emphasis(training.evidence) * column_weights
-    space = Space.of(Paths(training.binning), weights / weights.max(), training.rows)
+    return Space.of(Paths(training.binning), weights / weights.max(), training.rows)
+
+
+def start_search(space: Space, k: int, seed: int) -> tuple[np.ndarray, Search]:
+    """Return the rows that stand for the whole space, and a search among those."""
     size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * k)
-    chosen, weights = summarise(space.points, training.rows.weights, training.rows.luck, size)
-    return (
-        space,
-        chosen,
-        Search(space if len(chosen) == len(space.rows) else space.take(chosen, weights), seed),
+    chosen, weights = summarise(space.points, space.rows.weights, space.rows.luck, size)
+    return chosen, Search(
+        space if len(chosen) == len(space.rows) else space.take(chosen, weights), seed
     )
 
 
@@ -48,15 +49,59 @@ def fit_clusters(
     training: Training, column_weights: np.ndarray, k: int | None, seed: int
 ) -> tuple[Clusters, dict[int, float] | None]:
     """Return the clusters, and the score of each k tried if none was given."""
-    space, chosen, search = start_search(training, column_weights, k or 0, seed)
-    rows, curve = training.rows, None
+    space, curve = training_space(training, column_weights), None
+    chosen, search = start_search(space, k or 0, seed)
     if k is None:
         k, curve = choose_k(search, training)
-    shares = hard_shares(np.zeros(len(rows), dtype=np.int32), rows.weights, 1)
-    if (k := min(k, len(chosen))) > 1:
-        found = search.best(k)
-        shares = found.shares if len(chosen) == len(rows) else _extend(space, search, chosen, found)
+    shares = _partition(space, chosen, search, k)
+    islands = find_islands(space, best_labels(shares))
+    for count, island in enumerate(islands, 1):
+        labels = best_labels(shares)
+        if not _is_submerged(island, labels, space.rows.weights):
+            continue
+        if curve is not None:
+            k += 1
+            shares = _set_apart(shares, [island], k - 1, space.rows.weights)
+        elif count < k:
+            rival = _around_islands(space, islands[:count], k, seed)
+            merits = [search.merits(one[chosen]) for one in (best_labels(rival), labels)]
+            shares = rival if np.greater(*merits).sum() >= 2 else shares
     return _tables_for(space, shares), curve
+
+
+def _partition(space: Space, chosen: np.ndarray, search: Search, k: int) -> np.ndarray:
+    """Return every row's shares of up to k clusters."""
+    if (k := min(k, len(chosen))) == 1:
+        return hard_shares(np.zeros(len(space.rows), dtype=np.int32), space.rows.weights, 1)
+    found = search.best(k)
+    return found.shares if len(chosen) == len(space.rows) else _extend(space, search, chosen, found)
+
+
+def _is_submerged(island: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:
+    own = np.bincount(labels[island], weights[island])
+    return bool(weights[labels == own.argmax()].sum() > 1.2 * own.max())
+
+
+def _around_islands(space: Space, islands: list[np.ndarray], k: int, seed: int) -> np.ndarray:
+    """Return the shares of k clusters, of which the last are the islands."""
+    weights, others = space.rows.weights, k - len(islands)
+    inland = np.setdiff1d(np.arange(len(weights)), np.concatenate(islands))
+    rest = space.take(inland, weights[inland])
+    found = _partition(rest, *start_search(rest, others, seed), others)
+    shares = np.zeros((len(weights), found.shape[1]), dtype=np.float32)
+    shares[inland] = found
+    return _set_apart(shares, islands, others, weights)
+
+
+def _set_apart(
+    shares: np.ndarray, islands: list[np.ndarray], first: int, weights: np.ndarray
+) -> np.ndarray:
+    """Return the shares with the islands as clusters, numbered from `first`."""
+    shares = in_lanes(np.pad(shares[:, :first], ((0, 0), (0, len(islands)))))
+    for label, island in enumerate(islands, first):
+        shares[island] = 0
+        shares[island, label] = weights[island]
+    return shares
 
 
 def _extend(space: Space, search: Search, chosen: np.ndarray, found: Partition) -> np.ndarray:

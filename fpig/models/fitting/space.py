@@ -72,6 +72,15 @@ class Space:
         return GraphModel(self.paths, self.emphasis, self.rows.bins)
 
 
+def _remoteness(points: np.ndarray, luck: np.ndarray) -> np.ndarray:
+    """Return each point's squared distance from random landmarks."""
+    # The unluckiest points serve, as the luckiest are the ones that `thin` chooses.
+    landmarks = np.sort(np.argpartition(-luck, min(_LANDMARKS, len(luck) - 1))[:_LANDMARKS])
+    # A rare cluster may catch a landmark of one half, but hardly one of each.
+    halves = (points[:, half].T for half in np.array_split(landmarks, 2))
+    return np.maximum(*(nearest_centres(points, half)[1] for half in halves))
+
+
 def summarise(
     points: np.ndarray, weights: np.ndarray, luck: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -81,11 +90,7 @@ def summarise(
     """
     if len(weights) <= size:
         return np.arange(len(weights)), weights
-    # The landmarks are the unluckiest points, as the luckiest are chosen below anyway.
-    order = np.argpartition(-luck, _LANDMARKS)[:_LANDMARKS]
-    # A rare cluster may catch a landmark of one half, but hardly one of each.
-    halves = (points[:, half].T for half in np.array_split(order[np.argsort(luck[order])], 2))
-    distances = np.maximum(*(nearest_centres(points, half)[1] for half in halves))
+    distances = _remoteness(points, luck)
     far = (
         distances
         > np.partition(distances, at := len(weights) - int(_POORLY_COVERED_SHARE * size))[at]

@@ -71,7 +71,9 @@ def fit_blend(
     counted = [paths.count_shares(rows.bins.take(fold, axis=1), shares[fold]) for fold in folds]
     counts = [reduce(add, parts) for parts in zip(*counted, strict=True)]
 
-    judges, weights = thin(rows.weights.copy(), rows.luck, _JUDGING_ROWS)
+    # A rare label must be among the judges too.
+    rarity = np.bincount(labels, rows.weights)[labels] ** -0.5
+    judges, weights = thin(rows.weights.copy(), rows.luck, _JUDGING_ROWS, rarity)
     zeros = np.zeros(shares.shape[1], dtype=np.float32)
     opinions = np.zeros((len(KINDS) + len(discriminants), len(judges), len(zeros)), np.float32)
     for number, own in enumerate(counted):

@@ -9,7 +9,7 @@ from fpig.models.scoring.scorer import Block, columns_to_pairs
 from fpig.table.binning import complete_numbers
 from fpig.table.column import Column
 
-SSE_METHOD = 'objective="sse"'
+SSE_METHOD = "The sse objective"
 
 
 @dataclass(frozen=True)
