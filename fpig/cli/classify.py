@@ -48,7 +48,7 @@ def classify(
     if folds == 1:
         raise typer.BadParameter("use 2 or more, or 0 for none.", param_hint="--folds")
     column_weights = fitting.parse_weights(weight)
-    fitting.check_destinations([file], None, save)
+    fitting.check_destinations([file], model=save)
 
     from fpig.cli.validation import cross_validate
     from fpig.models.classifier import FPIGClassifier

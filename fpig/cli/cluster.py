@@ -63,7 +63,8 @@ def cluster(
     if k != "auto" and not (k.isdecimal() and len(k) < 10 and int(k) > 0):
         raise InputError(f"-k must be a whole number from 1, or auto, not {k!r}.")
     column_weights = fitting.parse_weights(weight)
-    fitting.check_destinations([file], output, save, report)
+    fitting.check_destinations([file], table=output, model=save, page=report)
+    fitting.check_clusters(None if k == "auto" else int(k))
 
     from fpig.models.clusterer import FPIG
     from fpig.table.reading import TableFile

@@ -52,12 +52,13 @@ def evaluate(
       fpig evaluate plants.csv --label species --report methods.html
     """
     if report:
-        fitting.check_destinations([source], None, report)
+        fitting.check_destinations([source], page=report)
 
     with _lasting_objects():
         from fpig.evaluation.comparison import compare_methods
         from fpig.evaluation.methods import pick_methods
 
+    fitting.check_clusters(k)
     n_methods = len(pick_methods(method))
     frame, classes = labelled_table(source, label, categorical, reading)
     if classes is None:

@@ -17,7 +17,11 @@ _MAX_LISTED = 40
 
 
 def check_destinations(
-    inputs: list[Path], table: Path | None, model: Path | None = None, page: Path | None = None
+    inputs: list[Path],
+    *,
+    table: Path | None = None,
+    model: Path | None = None,
+    page: Path | None = None,
 ) -> None:
     """Refuse, before any work, what could not be written after it."""
     from fpig.store.file import file_kind
@@ -28,8 +32,17 @@ def check_destinations(
     check_outputs(inputs, [table, model, page])
     if table:
         output_format(table)
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write {page}: a report is a web page, so end its name in .html.")
     if model and model.exists() and model.stat().st_size and file_kind(model) != "model":
         raise InputError(f"Cannot write {model}: it holds an fpig index. Choose another name.")
+
+
+def check_clusters(k: int | None) -> None:
+    from fpig.models.clusterer import MAX_CLUSTERS
+
+    if k and k > MAX_CLUSTERS:
+        raise InputError(f"-k is {k:,}, past the limit of {MAX_CLUSTERS:,} clusters.")
 
 
 def parse_weights(given: list[str] | None) -> dict[str, float] | None:
@@ -49,11 +62,16 @@ def parse_weights(given: list[str] | None) -> dict[str, float] | None:
 
 def tell_reading(table: "TableFile", schema: "Schema | None" = None) -> None:
     """Say on standard error what was decided in reading the file, and each of its columns."""
-    for line in table.notes:
+    for line in dict.fromkeys(table.notes):
         note(printable(line))
+    if schema:
+        tell_columns(schema)
+
+
+def tell_columns(schema: "Schema") -> None:
     listed: dict[str, list[str]] = defaultdict(list)
     # Those with something to say come first, since a long list is cut.
-    for column in sorted(schema.columns if schema else (), key=lambda column: not column.note):
+    for column in sorted(schema.columns, key=lambda column: not column.note):
         listed[column.kind].append(column.name + f" ({column.note})" * bool(column.note))
     for kind, title in _KINDS.items():
         if names := listed[kind]:

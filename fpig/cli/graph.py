@@ -57,7 +57,7 @@ def graph(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
 ) -> None:
-    """Draw the feature pair index graph, or export it for Gephi or Graphviz.
+    """Draw the graph, or export it for Gephi or Graphviz.
 
     A drawing shows the most telling part of a big graph. The data formats hold all of it.
 
@@ -68,16 +68,18 @@ def graph(
       fpig graph sales.fpig -o sales.png
     """
     from fpig.graph.export import graph_format, write_graph
+    from fpig.table.writing import check_outputs
 
     for output in outputs:
         graph_format(output)
-    fitting.check_destinations([source], None, *outputs)
+    check_outputs([source], outputs)
     columns = {"ignore": ignore or (), "categorical": categorical or (), "numeric": numeric or ()}
     if _is_saved(source):
         if label or k or paper or any(columns.values()):
             raise InputError(f"{source} is fitted already. Options for fitting need its table.")
         found = _saved_graph(source)
     else:
+        fitting.check_clusters(k)
         frame, classes = labelled_table(source, label, categorical, reading)
         with progress("Fitting"):
             found = _table_graph(frame, None if k else classes, k, paper, columns)

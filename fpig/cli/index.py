@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fpig.cli import fitting
 from fpig.cli.console import note, print_frame, progress
 from fpig.cli.options import Categorical, Ignore, Numeric, Output, Reading, TablePath, reads_tables
 from fpig.errors import InputError
@@ -66,6 +67,8 @@ def build(
     """
     from fpig.index.pair_index import PairIndex
 
+    fitting.check_clusters(k)
+    fitting.quiet_column_warnings()
     table = _table(file, id_column, reading)
 
     def create(integer_ids: bool) -> PairIndex:
@@ -86,7 +89,7 @@ def build(
         built = create(integer_ids=True)
     except _LateTextIdError:
         built = create(integer_ids=False)
-    _report(table)
+    fitting.tell_reading(table, built.model.schema_)
     note(f"Indexed {_rows(len(built))} in {index}.")
 
 
@@ -118,7 +121,7 @@ def add(
     with progress("Adding", 1) as advance:
         frames = _frames(table, id_column, advance)
         ids = opened.add(frames, id_column=id_column, replace=replace, number=id_column is None)
-    _report(table)
+    fitting.tell_reading(table)
     numbered = f" as ids {ids[0]} to {ids[-1]}" if id_column is None else ""
     note(f"Added {_rows(len(ids))}{numbered}; {index} holds {len(opened):,}.")
 
@@ -180,6 +183,8 @@ def search(
     conditions = _conditions(where, opened) if where else None
     table = _table(file, None, reading, opened)
 
+    counts = []
+
     def hits(advance: Callable[[float], None]) -> Iterator["pd.DataFrame"]:
         for queries in table.frames(max(_SEARCH_HITS // k, 1), advance):
             found = opened.search(
@@ -188,6 +193,7 @@ def search(
             if pairs:
                 shared = ["; ".join(map(" + ".join, hit)) for hit in found["shared_pairs"]]
                 found["shared_pairs"] = shared
+            counts.append(len(found))
             yield found
 
     if output:
@@ -196,7 +202,11 @@ def search(
     else:
         for found in hits(lambda share: None):
             print_frame(found)
-    _report(table)
+    fitting.tell_reading(table)
+    if not sum(counts) and (where or cluster):
+        note("No row of the index passes the filters.")
+    elif output and str(output) != "-":
+        note(f"Wrote {fitting.counted(sum(counts), 'hit')} to {output}.")
 
 
 @app.command()
@@ -258,6 +268,7 @@ def refit(index: IndexPath, k: Clusters = None) -> None:
     Example:
       fpig index refit cars.fpig -k 6
     """
+    fitting.check_clusters(k)
     opened = _open(index)
     opened.refit(k)
     note(f"Refitted {_rows(len(opened))}.")
@@ -328,10 +339,5 @@ def _conditions(given: list[str], index: "PairIndex") -> dict[str, Any]:
     return conditions
 
 
-def _report(table: "TableFile") -> None:
-    for line in dict.fromkeys(table.notes):
-        note(line)
-
-
 def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return fitting.counted(count, "row")

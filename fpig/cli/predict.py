@@ -48,7 +48,7 @@ def predict(
       fpig predict sales.fpig new_sales.csv -o labelled.csv
       fpig predict loans.fpig applications.xlsx --probabilities --explain -o decisions.xlsx
     """
-    fitting.check_destinations([model, file], output)
+    fitting.check_destinations([model, file], table=output)
 
     from fpig.models.restoring import load_model
     from fpig.table.appending import beside, write_appended
@@ -112,8 +112,16 @@ class _Answers:
         best = lines.groupby("row").head(_REASONS)[["row", "columns", "values", "score"]]
         reasons: list[list[str]] = [[] for _ in range(len(frame))]
         for row, columns, values, score in best.itertuples(index=False):
-            reasons[row].append(f"{columns} = {values} (+{score:.3g})")
+            reasons[row].append(f"{_equations(columns, values)} (+{score:.3g})")
         return ["; ".join(row) for row in reasons]
+
+
+def _equations(columns: str, values: str) -> str:
+    """Put each value of a pair beside its column, unless an ampersand in one hides the join."""
+    names, cells = columns.split(" & "), values.split(" & ")
+    if len(names) == len(cells) == 2:
+        return f"{names[0]} = {cells[0]} & {names[1]} = {cells[1]}"
+    return f"{columns} = {values}"
 
 
 def _on_cluster(answers: _Answers, table: "TableFile", scheduler: str) -> "pd.DataFrame":

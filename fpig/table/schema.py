@@ -130,6 +130,8 @@ def find_column(names: Sequence[str], wanted: Any) -> str:
         return name
     if isinstance(wanted, Integral) and -len(names) <= int(wanted) < len(names):
         return names[int(wanted)]
+    if "," in text and all(match_name(names, part.strip()) for part in text.split(",")):
+        raise InputError(f"The table has no column {wanted!r}. Give one name at a time.")
     raise InputError(f"The table has no column {wanted!r}.{_hint(text, names)}")
 
 

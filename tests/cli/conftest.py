@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fpig.cli import console
 from fpig.cli.main import main
 
 
@@ -14,6 +15,7 @@ from fpig.cli.main import main
 def fpig(capfd, monkeypatch, tmp_path):
     """Run the command in this process, in an empty folder, and return its status, out and err."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(console, "_LOG_SECONDS", float("inf"))  # Compiling makes a run long.
     monkeypatch.setattr(signal, "signal", lambda number, handler: None)
 
     def run(*arguments):

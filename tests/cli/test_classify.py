@@ -65,7 +65,7 @@ def test_predict_matches_columns_in_another_dialect(fpig, model):
         [1, 1], 1e-5
     )
     assert written["probability_plus"][0] > 0.5
-    assert "47" in written["reasons"][0]
+    assert "age = 47" in written["reasons"][0]
     assert np.isfinite(written["score"][0])
 
 

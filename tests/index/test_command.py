@@ -115,3 +115,9 @@ def test_an_interrupted_build_leaves_the_old_index(index, make_rows, tmp_path, i
         assert "Traceback" not in build.stderr.read()
     assert build.returncode == 128 + interruption
     assert (index.path.read_bytes(), set(tmp_path.iterdir())) == (before, files)
+
+
+def test_build_and_search_say_what_they_did(run):
+    assert "Categories: fuel (3 levels), zip" in run("build c.fpig cars.csv --id plate -k 2")
+    assert "passes the filters" in run("search c.fpig wanted.csv --where fuel=coal")
+    assert "Wrote 2 hits to hits.csv" in run("search c.fpig wanted.csv -k 2 -o hits.csv")
