@@ -100,7 +100,9 @@ def _encode(series: pd.Series) -> tuple[np.ndarray, Any]:
 
 def _factorize(series: pd.Series) -> tuple[np.ndarray, Any]:
     if series.dtype != object and not isinstance(series.dtype, pd.StringDtype):
-        return pd.factorize(series.array)
+        return pd.factorize(
+            series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+        )
     cells = np.asarray(series.array)
     probe = cells[:: max(1, len(cells) // 1000)]
     if len(cells) < 5000 or 2 * len(set(map(id, probe))) > len(probe):

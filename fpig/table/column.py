@@ -18,6 +18,7 @@ from fpig.table.cells import (
     loose_level,
     mask,
 )
+from fpig.table.frames import row_place
 from fpig.table.numbers import format_number, parse_numbers, without_unit
 from fpig.table.times import (
     date_order,
@@ -144,8 +145,8 @@ class Column:
         held = f"Column {self.name!r} is read as {self.style or self.kind}s, but holds {word!r}"
         if 2 * len(rows) > len(codes):
             raise InputError(
-                f"{held} at index {series.index[rows[0]]}. Write the values as they were at fit, "
-                "or fit the column as a category."
+                f"{held} {row_place(series.index, rows[0])}. Write the values as they were at "
+                "fit, or fit the column as a category."
             )
         warnings.warn(f"{held}; such cells count as missing.", FpigWarning, stacklevel=3)
 

@@ -121,3 +121,10 @@ def _build_frame(X: Any) -> pd.DataFrame:
         array = array.astype(array.dtype.newbyteorder("="))
     frame = pd.DataFrame(array, columns=[f"x{at}" for at in range(array.shape[1])], copy=False)
     return frame.infer_objects() if array.dtype == object else frame
+
+
+def row_place(index: pd.Index, position: int) -> str:
+    """Say where a row is: by its number from 1, as in a file, unless the rows have labels."""
+    if isinstance(index, pd.RangeIndex) and index.step == 1:
+        return f"in data row {index[position] + 1:,}"
+    return f"at index {index[position]}"

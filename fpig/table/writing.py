@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,6 +18,7 @@ from fpig.table.frames import name_text
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
 _CHUNK_CELLS = 2_000_000
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]")
 PathLike = str | os.PathLike[str]
 
 
@@ -94,7 +96,7 @@ def check_outputs(inputs: Sequence[PathLike | None], outputs: Sequence[PathLike 
 def _byte_writer(path: PathLike) -> Iterator[Callable[[bytes], object]]:
     if str(path) == "-":
         sys.stdout.flush()
-        yield sys.stdout.buffer.write
+        yield _show if sys.stdout.isatty() else sys.stdout.buffer.write
         return
     with ExitStack() as stack:
         file = stack.enter_context(stack.enter_context(atomic_path(path)).open("wb"))
@@ -102,6 +104,11 @@ def _byte_writer(path: PathLike) -> Iterator[Callable[[bytes], object]]:
             yield stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)).write
         else:
             yield file.write
+
+
+def _show(text: bytes) -> None:
+    """Write to a terminal, with the control characters that would steer it spelled out."""
+    sys.stdout.buffer.write(_CONTROL.sub(lambda found: b"\\x%02x" % found[0][-1], text))
 
 
 def _array(series: pd.Series) -> pa.Array:

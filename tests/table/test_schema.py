@@ -125,7 +125,7 @@ def test_durations_and_times_of_day_are_seconds(cell):
 
 
 def test_a_date_reads_the_same_in_any_type_at_predict():
-    column, _ = infer(pd.to_datetime(["1500-02-03"]).as_unit("s"))
+    column, _ = infer(np.array(["1500-02-03"], "M8[s]"))
     for cells in (["1500-02-03"], [dt.date(1500, 2, 3)], ["3 Feb 1500"]):
         assert column.format(column.numbers(pd.Series(cells))[0]) == "1500-02-03"
 
@@ -147,7 +147,7 @@ def test_a_stray_word_is_missing_and_reported():
     assert np.isnan(column.numbers(pd.Series(["oops"]))[0])
     with pytest.warns(FpigWarning, match="'other'"):
         np.testing.assert_array_equal(column.numbers(pd.Series([1, "other"])), [1, np.nan])
-    with pytest.raises(InputError, match="'a' is read as numbers, but holds 'red' at index 0"):
+    with pytest.raises(InputError, match="'a' is read as numbers, but holds 'red' in data row 1"):
         column.numbers(pd.Series(["red", "green", "2"]))
 
 

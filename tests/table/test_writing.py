@@ -39,7 +39,7 @@ def test_values_come_back_equal(tmp_path, name):
         {
             "x": [0.1, np.nan, 1e-20],
             "n": [1, 2, 3],
-            "day": pd.to_datetime(["2024-01-31 10:30", None, "2024-02-01 00:00"]),
+            "day": pd.to_datetime(["2024-01-31 10:30", None, "2024-02-01 00:00"]).as_unit("us"),
         }
     )
     write_table(frame, tmp_path / name)
@@ -94,3 +94,12 @@ def test_an_input_is_no_output_under_any_name(tmp_path):
             check_outputs([source], [tmp_path / name])
     with pytest.raises(InputError, match="also another output"):
         check_outputs([source], [tmp_path / "b.csv", tmp_path / "b.csv"])
+
+
+def test_only_a_terminal_gets_control_characters_spelled_out(capsys, monkeypatch):
+    frame = pd.DataFrame({"a": ["é\x1b[2J\x9b"]})
+    write_table(frame, "-")
+    assert "é\x1b[2J\x9b" in capsys.readouterr().out
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    write_table(frame, "-")
+    assert "é\\x1b[2J\\x9b" in capsys.readouterr().out

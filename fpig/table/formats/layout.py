@@ -14,7 +14,11 @@ _JUDGED_COLUMNS = 200
 _VALUE = re.compile(r"[-+−($€£\s]*\.?\d[-+\d\s.,:/'%)$€£eETZ]*")
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average)\s*:?")
 _REMARK = re.compile(r"```|# .*:|sep=")
-_FOOTNOTE = re.compile(r"(?i)```|(sources?|notes?)\s*:|[#*©] |\(\d+ rows?( affected)?\)")
+_FOOTNOTE = re.compile(
+    r"(?i)```|(sources?|notes?|totals?( \w+)?|count|(applied )?filters?)\s*:|[#*©] |copyright\b"
+    r"|\(?\d[\d,.]* (rows?|records?|results?|entries)( \w+)?[.)]*$|page \d+ of|end of (report|file)"
+    r"|(report )?(created|downloaded|exported|generated|printed)(:| (at|by|from|on)\b)"
+)
 
 Row = list[str]
 
@@ -80,18 +84,31 @@ def is_units_row(rows: list[Row]) -> bool:
 
 def count_footer_rows(last: list[Row], earlier: list[Row]) -> int:
     """Count the totals, footnotes and empty rows that end a table."""
-    for count, row in enumerate(reversed(last)):
+    keys = [row[:1] for row in earlier if _filled(row[1:])]
+    numbered = bool(keys and _numeric_columns(keys))
+    footer = 0
+    for count, row in enumerate(reversed(last), 1):
         cells = _filled(row)
-        if not cells:
-            continue
-        lone = len(cells) == 1 and (_FOOTNOTE if len(row) > 1 else _REMARK).match(row[0])
+        alone = len(cells) == 1 and bool(row[0].strip())
         # Where other rows say "Total" too, it is a category.
-        total = _TOTAL.fullmatch(cells[0]) and not any(
-            _filled(other)[:1] == cells[:1] and other != row for other in earlier
+        total = (
+            len(cells) > 1
+            and _TOTAL.fullmatch(cells[0])
+            and not any(_filled(other)[:1] == cells[:1] and other != row for other in earlier)
         )
-        if not (lone or (total and len(cells) > 1)):
-            return count
-    return len(last)
+        if (not cells and footer == count - 1) or total or (alone and _is_footnote(row, numbered)):
+            footer = count
+        elif not alone or len(row) < 3:  # A lone cell may continue a footnote further up.
+            break
+    return footer
+
+
+def _is_footnote(row: Row, numbered: bool) -> bool:
+    """Say whether a row's only cell is a remark, as a phrase below a column of numbers is."""
+    if len(row) == 1:
+        return bool(_REMARK.match(row[0]))
+    phrase = numbered and len(row) > 2 and " " in row[0].strip() and not is_value(row[0])
+    return phrase or bool(_FOOTNOTE.match(row[0]))
 
 
 def _filled(row: Row) -> list[str]:
