@@ -46,7 +46,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> Iterator[dict[str, ob
         Image.fromarray(picture).save(scratch / f"{number}.png", compress_level=1)
 
     def row(method: str, measure: str, value: float, seconds: float) -> dict[str, object]:
-        return {"method": method, "measure": measure, "value": float(value), "seconds": seconds}
+        return {"method": method, "measure": measure, "value": value, "seconds": seconds}
 
     if options.task != "search":
         clusters, seconds = clocked(lambda: cluster_images(scratch, 10).cluster)

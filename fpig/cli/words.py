@@ -156,7 +156,7 @@ def search(
         hint = " --min-score 0.5 shows the nearest." if min_score is None else ""
         note(f"No good match for {sought!r}.{hint}")
     elif len(hits) == k:
-        note(f"These are the best {k}; -k shows more.")
+        note(f"There may be more than {k:,}; raise -k to see them.")
 
 
 @app.command()
