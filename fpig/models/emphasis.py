@@ -7,6 +7,7 @@ import numpy as np
 from fpig.compute import kernel
 from fpig.pairs.order import Dependence
 from fpig.table.binning import Binning
+from fpig.table.finding import OFF_GRID
 
 _COPY_LIKENESS = 0.95
 _KIN_LIKENESS = 0.8
@@ -15,6 +16,7 @@ _MARGIN = 1.5
 _RAMP = 1.5
 _NOISE_WEIGHT = 0.25
 _VALLEY_CELLS = 16
+_SPREAD_STEPS = 8
 _BANK = 0.7
 CLEAR_VALLEY = 3.0
 
@@ -36,7 +38,8 @@ def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> Colu
     def alike(least: float) -> np.ndarray:
         return 1 + np.clip((between.likeness - least) / (1 - least) * 2, 0, 1).sum(axis=1)
 
-    valleys = valley_depths(binning.places, binning.shares * n_rows) * binning.ordered
+    weights = binning.shares * n_rows * binning.ordered[:, None]
+    valleys = _valley_depths(binning.places, binning.lows, binning.highs, weights)
     copies = np.maximum(alike(_COPY_LIKENESS), alike(_KIN_LIKENESS) / _FREE_KIN)
     # Many faint dependences add up. Alike columns repeat each other's chance findings.
     size = len(copies)
@@ -56,8 +59,10 @@ def emphasis(evidence: ColumnEvidence) -> np.ndarray:
 
 
 @kernel
-def valley_depths(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each row of weighted places, measure its histogram's clearest valley, in deviations.
+def _valley_depths(
+    places: np.ndarray, lows: np.ndarray, highs: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Measure the clearest valley in each column's histogram of places, in deviations.
 
     A valley counts only by what it lacks of 70% of its lower bank. Cells are never finer than
     the values' own spacing, so that whole numbers show no valleys between them.
@@ -73,9 +78,18 @@ def valley_depths(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if cells < 3 or high <= low:
             continue
         counts = np.zeros(cells)
-        for at in range(places.shape[1]):
-            cell = int((places[line, at] - low) / (high - low) * cells)
-            counts[min(max(cell, 0), cells - 1)] += weights[line, at]
+        for at in range(1, places.shape[1] - 1):
+            if weights[line, at] > 0:
+                # A tail's wide bins are spread over their extent, or each would be a peak.
+                beside = at - 1 if weights[line, at - 1] > 0 else at + 1
+                apart = lows[line, at] / 2 - lows[line, beside] / 2
+                apart += highs[line, at] / 2 - highs[line, beside] / 2
+                slope = (places[line, at] - places[line, beside]) / apart
+                half = (highs[line, at] / 2 - lows[line, at] / 2) * slope
+                for step in range(_SPREAD_STEPS):
+                    place = places[line, at] + half * ((2 * step + 1) / _SPREAD_STEPS - 1)
+                    cell = int((place - low) / (high - low) * cells + OFF_GRID)
+                    counts[min(max(cell, 0), cells - 1)] += weights[line, at] / _SPREAD_STEPS
         for width in range(1, min(cells // 3, 5) + 1):
             depths[line] = max(depths[line], _deepest(counts, width))
     return depths

@@ -4,20 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fpig.lanes import lane_max, lane_min, lane_sum, larger, smaller, store
 from fpig.vectors.cells import ADDRESS, CODED, LIVE, RANK
-from fpig.vectors.lanes import (
-    LANES,
-    lane_max,
-    lane_min,
-    lane_sum,
-    larger,
-    load,
-    pointer,
-    smaller,
-    spread,
-    store,
-    store_rounded,
-)
+from fpig.vectors.lanes import LANES, load, pointer, spread, store_rounded
 from fpig.vectors.packing import TERM_BYTES, VECTOR_PEAK, block_product
 from fpig.vectors.selection import LARGEST, find_at_most, kth_smallest, step
 

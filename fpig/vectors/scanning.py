@@ -6,9 +6,10 @@ import numpy as np
 from numba import carray
 
 from fpig.compute import kernel
+from fpig.lanes import lane_sum, store
 from fpig.vectors.cells import ADDRESS, CODED, FRESH, LIVE, SLOTS, TABLE_COLUMNS
 from fpig.vectors.estimating import BLUR, LEAST, choose_cells, estimate, measure_cells, project
-from fpig.vectors.lanes import LANES, lane_sum, load, load_values, pointer, prefetch, spread, store
+from fpig.vectors.lanes import LANES, load, load_values, pointer, prefetch, spread
 from fpig.vectors.selection import LARGEST, find_at_most, kth_smallest, sort_smallest, step
 
 # The index travels as one record, since each array passed to numba costs a third of a microsecond.

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fpig.compute import kernel
-from fpig.vectors.lanes import LANES, at_most, count_bits, load, lowest_bit
+from fpig.lanes import at_most, count_bits, lowest_bit
+from fpig.vectors.lanes import LANES, load
 
 # Padding and removed vectors score infinity, so this limit admits all others.
 LARGEST = np.finfo(np.float32).max

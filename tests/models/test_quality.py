@@ -119,6 +119,7 @@ def test_fifty_tight_clusters_in_a_plane_stay_apart():
         lambda rng, rows: rng.normal(size=(rows, 10)),
         lambda rng, rows: rng.random((rows, 2)),
         lambda rng, rows: rng.lognormal(size=(rows, 3)),
+        lambda rng, rows: rng.lognormal(size=(7 * rows, 1)),
         lambda rng, rows: rng.poisson(8, (rows, 4)),
         lambda rng, rows: rng.normal(size=(rows, 5)) @ rng.normal(size=(5, 5)),
         lambda rng, rows: rng.choice(list("abc"), (rows, 5)),

@@ -16,6 +16,7 @@ _STILL_CLIMBING = 0.85
 _BALANCE_OFFSET = 0.2
 _BALANCE_POWER = 0.85
 _PARSIMONY = 0.25
+_TOO_FEW_TO_TEST = 80
 _PLAIN_SILHOUETTE = 0.7
 
 
@@ -51,7 +52,8 @@ def choose_k(search: Search, training: Training) -> tuple[int, dict[int, float]]
         attempt(search.tree.cut(k))
     curve = {k: score for k, (score, _) in trials.items()}
     best = max(curve, key=curve.__getitem__, default=1)
-    return best if best > 1 and (trials[best][1] or has_structure(training)) else 1, curve
+    is_plain = best > 1 and trials[best][1] and space.rows.weights.sum() <= _TOO_FEW_TO_TEST
+    return best if is_plain or has_structure(training) else 1, curve
 
 
 def _judge(search: Search, labels: np.ndarray) -> tuple[float, bool]:

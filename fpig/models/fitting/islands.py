@@ -17,7 +17,7 @@ _GREATEST_SHARE = 0.01
 _MOAT = 1.5
 _LEAST_SCATTER = 0.02
 _LEAST_SURPRISE = 15.0
-_WIDEST = 16.0
+_WIDEST = 6.0
 _SEEDS = 8
 _MOST_ISLANDS = 3
 
@@ -36,35 +36,53 @@ def find_islands(space: Space, labels: np.ndarray) -> list[np.ndarray]:
     scales = 1 / np.maximum(np.abs(offsets) @ portions, _LEAST_SCATTER)
     points *= scales[:, None]
     remote = np.square(scales) @ np.square(offsets)
-    usual, islands = np.median(remote), []
+    half_widths = Features(columns, (highs - lows) / 2 * scales[:, None])
+    usual, islands = float(np.median(remote)), []
     for _ in range(_SEEDS):
         if remote.max() < _MOAT**2 * usual or len(islands) == _MOST_ISLANDS:
             break
         members = remote.argmax(keepdims=True)
         for _ in range(2):  # Seen from its centre, an island's shore is clearer than from a row.
             distances = nearest_centres(points, points[:, members].mean(axis=1)[None])[1]
-            count = min(int(most), len(rows) - 2) + 1
-            near = np.argpartition(distances, count)[: count + 1]
-            near = near[np.lexsort((near, distances[near]))]
-            held, reach = rows.weights[near].cumsum()[:-1], distances[near]
-            moats = (
-                reach[1:] / np.maximum(reach[:-1], usual) * (held >= _LEAST_ROWS) * (held <= most)
+            near = _nearest(distances, min(int(most), len(rows) - 2) + 2)
+            # A tail's bins are wide, and the distance between their middles is no moat.
+            slack = np.linalg.norm(half_widths.points(rows.bins.take(near, axis=1)), axis=0)
+            size, is_island = _shore(
+                np.sqrt(distances[near]), slack, rows.weights[near], usual**0.5, most, len(points)
             )
-            is_island = moats.max() >= _MOAT**2
-            members = near[: (moats.argmax() if is_island else (held >= _LEAST_ROWS).argmax()) + 1]
-        if is_island:
-            # The far end of a long tail is one wide bin, and no island.
-            widths = Features(columns, highs - lows).points(rows.bins.take(members, axis=1))
-            extent = (np.square(scales) @ np.square(widths / 2) + distances[members]).max()
-            moat = np.sqrt(reach[len(members)] / max(extent, usual))
-            # A few rows of a thinning tail often stand a little apart by chance.
-            surprise = held[len(members) - 1] * np.log(moat) * min(len(points), 16) ** 0.5
-            is_island = extent < _WIDEST * usual and moat >= _MOAT and surprise > _LEAST_SURPRISE
+            members = near[:size]
         if is_island and not any(np.isin(members, other).any() for other in islands):
             islands.append(members)
         remote = np.minimum(remote, distances)
         remote[members] = 0
     return islands
+
+
+def _nearest(distances: np.ndarray, count: int) -> np.ndarray:
+    near = np.argpartition(distances, count - 1)[:count]
+    return near[np.lexsort((near, distances[near]))]
+
+
+def _shore(
+    reach: np.ndarray,
+    slack: np.ndarray,
+    weights: np.ndarray,
+    usual: float,
+    most: float,
+    dimensions: int,
+) -> tuple[int, bool]:
+    """Return how many of the nearest rows form the likeliest island, and whether they are one."""
+    held = weights.cumsum()[:-1]
+    radii = np.maximum(np.maximum.accumulate(np.hypot(reach, slack))[:-1], max(usual, 1e-9))
+    moats = np.minimum.accumulate((reach - slack)[::-1])[-2::-1] / radii
+    # A few rows of a thinning tail often stand a little apart by chance.
+    surprise = held * np.log(np.maximum(moats, 1)) * min(dimensions, 16) ** 0.5
+    surprise *= (
+        (held >= _LEAST_ROWS) & (held <= most) & (moats >= _MOAT) & (radii < _WIDEST * usual)
+    )
+    if surprise.max() > _LEAST_SURPRISE:
+        return int(surprise.argmax()) + 1, True
+    return int((held >= _LEAST_ROWS).argmax()) + 1, False
 
 
 def _plain_places(binning: Binning, values: np.ndarray) -> np.ndarray:
