@@ -99,6 +99,12 @@ class Schema:
         rows = [(column.name, column.kind, column.note) for column in self.columns]
         return pd.DataFrame(rows, columns=["column", "kind", "note"])
 
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str | None:
+        return self.summary()._repr_html_()
+
     def to_json(self) -> list[dict[str, Any]]:
         """Return plain data that `json.dumps` accepts and `from_json` reads."""
         return [_retyped(vars(column), tuple, list) for column in self.columns]

@@ -276,3 +276,9 @@ def test_floats_are_read_without_a_copy():
 def test_bad_tables_name_the_cause(table, cause):
     with pytest.raises(InputError, match=cause):
         Schema.infer(table)
+
+
+def test_a_schema_displays_as_its_summary():
+    schema = Schema.infer(pd.DataFrame({"<b>": ["x", "y"]}))
+    assert repr(schema).split()[-4:] == ["<b>", "category", "2", "levels"]
+    assert "<td>&lt;b&gt;</td>" in schema._repr_html_()

@@ -33,7 +33,10 @@ class Workbook(Source):
             with path.open("rb") as file:
                 grid = self._choose(CalamineWorkbook.from_filelike(file), options.sheet)
         except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-            raise InputError(f"it is not a workbook that can be opened ({error}).") from error
+            raise InputError(
+                f"it is not a workbook that can be opened ({error}). It may be damaged, locked "
+                f"by a password, or past the limit of {MAX_CELLS:,} cells."
+            ) from error
         head = [list(map(cell_text, row)) for row in grid[: (options.header or 0) + HEAD_ROWS]]
         layout = find_layout(head, options.header)
         self.notes += layout.notes(head)
