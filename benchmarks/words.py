@@ -68,7 +68,7 @@ def tesseract_scores(pages: list[Path], lang: str, truth: Truth) -> dict[str, fl
         )
         for w in tesseract(pages, lang).itertuples()
     )
-    read = occurrences(printed, join=True)
+    read = occurrences(printed)
     places = [[(at[0].page, at[0].box) for at in found] for found in read.values()]
     likeness = cdist(list(truth), list(read), scorer=Levenshtein.normalized_similarity)
     exact, fuzzy = [], []

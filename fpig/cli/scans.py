@@ -29,8 +29,12 @@ def write_files_table(frame: "pd.DataFrame", path: Path) -> None:
     """Write a table whose `file` column may hold names that are not valid Unicode."""
     from fpig.table.writing import write_table
 
-    names = [file.encode(errors="backslashreplace").decode() for file in frame["file"]]
-    write_table(frame.assign(file=names), path)
+    write_table(frame.assign(file=[printable_name(file) for file in frame["file"]]), path)
+
+
+def printable_name(file: str) -> str:
+    """Spell out the bytes of a file's name that are not UTF-8."""
+    return file.encode(errors="backslashreplace").decode()
 
 
 def exit_if_left_out(faults: list[str]) -> None:

@@ -9,7 +9,7 @@ import typer
 
 from fpig.cli.console import note, print_frame, progress
 from fpig.cli.options import Output
-from fpig.cli.scans import check_results, exit_if_left_out, write_files_table
+from fpig.cli.scans import check_results, exit_if_left_out, printable_name, write_files_table
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ def search(
         _publish(book, hits, sought, report, as_json, iiif or bool(canvas), canvas)
     if hits and not (as_json or iiif or canvas or output):
         frame = hits_frame(hits).round(3)
-        frame["file"] = frame["file"].astype(object).map(_short)
+        frame["file"] = [printable_name(_short(hit.page.file)) for hit in hits]
         print_frame(frame)
     if not hits:
         hint = " --min-score 0.5 shows the nearest." if min_score is None else ""

@@ -50,11 +50,8 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+(?:-[^\W\d_]+)*", text)
 
 
-def read_truth(folder: str | os.PathLike[str], join: bool = True) -> dict[str, list[Occurrence]]:
-    """Return the occurrences of each word of four or more letters in a folder's words.csv.
-
-    With `join`, a word broken across lines is one word; without, its parts are two.
-    """
+def read_truth(folder: str | os.PathLike[str]) -> dict[str, list[Occurrence]]:
+    """Return the occurrences of each word of four or more letters in a folder's words.csv."""
     path = Path(folder) / "words.csv"
     try:
         rows = pd.read_csv(path, dtype=str, keep_default_na=False, usecols=_COLUMNS)[_COLUMNS]
@@ -66,12 +63,11 @@ def read_truth(folder: str | os.PathLike[str], join: bool = True) -> dict[str, l
             (row.text, Place(row.page, row[1:5], row.box == "line"))
             for row in rows.itertuples(False)
         ),
-        join,
     )
 
 
-def occurrences(printed: Iterable[tuple[str, Place]], join: bool) -> dict[str, list[Occurrence]]:
-    """Group printed words, given in reading order, by their letters."""
+def occurrences(printed: Iterable[tuple[str, Place]]) -> dict[str, list[Occurrence]]:
+    """Group printed words, given in reading order, by their letters. Broken words are joined."""
     found: list[tuple[str, Occurrence]] = []
     broken = False
     for text, place in printed:
@@ -80,7 +76,7 @@ def occurrences(printed: Iterable[tuple[str, Place]], join: bool) -> dict[str, l
             start, places = found.pop()
             found.append((start + words.pop(0), (*places, place)))
         found += [(word, (place,)) for word in words]
-        broken = join and text.endswith(_HYPHENS) and bool(words_in(text))
+        broken = text.endswith(_HYPHENS) and bool(words_in(text))
     grouped = defaultdict(list)
     for word, occurrence in found:
         if len(word.replace("-", "")) >= _LEAST_LETTERS:

@@ -182,7 +182,8 @@ class WordIndex:
         """Each page's file, page, width, height and words."""
         names = ["file", "page", "width", "height", "words"]
         rows = [[getattr(page, name) for name in names] for page in self.book.pages]
-        return pd.DataFrame(rows, columns=names)
+        # As objects, since Arrow's strings refuse file names that are not UTF-8.
+        return pd.DataFrame(rows, columns=names, dtype=object).astype(dict.fromkeys(names[1:], int))
 
     @property
     def fonts(self) -> list[str]:

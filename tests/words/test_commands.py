@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import pandas as pd
 import pytest
@@ -66,6 +67,14 @@ def test_report_marks_the_word_after_the_scans_are_gone(book_copy, scans, tmp_pa
     scan = browser_page.locator(".scan:has(#hit-1) img").bounding_box()
     corner = [(mark[axis] - scan[axis]) * hit.page.width / scan["width"] for axis in "xy"]
     assert corner == pytest.approx(hit.boxes[0][:2], abs=3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names")
+def test_file_name_that_is_not_utf8(book_copy, scans, tmp_path):
+    run("index", book_copy.path, shutil.copy(scans / "p001.jpg", tmp_path / "caf\udce9.jpg"))
+    table = run("search", book_copy.path, "lagoon", "--report", tmp_path / "r.html").stdout
+    assert table.count("caf\\udce9.jpg") == 2
+    assert "caf%E9.jpg" in run("search", book_copy.path, "lagoon", "--iiif").stdout
 
 
 def test_unreadable_page_fails_the_command_after_the_rest(book_copy, scans, tmp_path):
