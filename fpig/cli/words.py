@@ -187,7 +187,7 @@ def evaluate(
     zoning: Any = (features or Zoning.gradient).value
     result = evaluate_book(folder, fonts, zoning, experiment=experiment, progress=progress)
     if report:
-        from fpig.evaluation.words_figures import write_evaluation_page
+        from fpig.reports.words_evaluation import write_evaluation_page
 
         write_evaluation_page(folder.resolve().name, result, report)
     if as_json:
