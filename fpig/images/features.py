@@ -12,7 +12,6 @@ from fpig.images.reading import ImageFile
 THUMBNAIL_SIDE = 160
 _SIDE = 48
 _EDGE_ZONES, _COLOUR_ZONES = 8, 6
-N_FEATURES = DIRECTIONS * _EDGE_ZONES**2 + 3 * _COLOUR_ZONES**2
 _EDGE_WEIGHTS = zone_weights(_SIDE, _EDGE_ZONES, 0, _SIDE)
 _COLOUR_WEIGHTS = zone_weights(_SIDE, _COLOUR_ZONES, 0, _SIDE)
 # Lightness changes with the light, so it counts for half as much as hue.

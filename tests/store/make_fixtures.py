@@ -6,6 +6,7 @@ version that has been released are never written again.
 
 import json
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,10 @@ def make_classifier(path):
     fpig.FPIGClassifier().fit(TABLE, np.where(STEPS % 2, "odd", "even")).save(path)
 
 
+def make_paper(path):
+    fpig.FPIGClassifier("paper").fit(VECTORS[:, :3] * 3, VECTORS[:, 0] > 0).save(path)
+
+
 def make_pairs(path):
     index = fpig.PairIndex.create(path, TABLE[:390], n_clusters=2)
     index.add(TABLE[390:])
@@ -57,8 +62,8 @@ def make_vectors(path):
 
 def make_words(path):
     text = ["harbour", "lantern", "the", "granite", "meadow", "of", "harbour", "window"] * 5
-    with tempfile.TemporaryDirectory() as folder:
-        WordIndex.create(path, write_book(folder, text))
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        WordIndex.create(path, write_book(".", text))
 
 
 def picture(number):
@@ -67,10 +72,10 @@ def picture(number):
 
 
 def make_images(path):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for number in range(6):
-            picture(number).save(Path(folder, f"{number}.png"))
-        ImageIndex.create(path, [folder])
+            picture(number).save(f"{number}.png")
+        ImageIndex.create(path, ["."])
 
 
 def ask_model(model, rows=TABLE[:6]):
@@ -109,6 +114,7 @@ KINDS = {
     "model": (make_model, ask_model),
     "sse": (make_sse, lambda model: ask_model(model, VECTORS[:6, :3])),
     "classifier": (make_classifier, ask_model),
+    "paper": (make_paper, lambda model: ask_model(model, VECTORS[:6, :3] * 3)),
     "pairs": (make_pairs, ask_pairs),
     "vectors": (make_vectors, ask_vectors),
     "words": (make_words, ask_words),
