@@ -60,7 +60,8 @@ class Workbook(Source):
             raise InputError(f"it has no sheet {wanted!r}, only {', '.join(map(repr, names))}.")
         if not names:
             raise InputError("it has no visible sheet of cells.")
-        sheet = max(map(book.get_sheet_by_name, names), key=lambda s: s.height * s.width)
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet = max(loaded, key=lambda s: s.height * s.width)
         if len(names) > 1:
             self.notes.append(f"Sheet {sheet.name!r} is the largest; --sheet chooses another.")
         return sheet.to_python(skip_empty_area=False)
