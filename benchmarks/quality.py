@@ -49,7 +49,7 @@ def sse(frame: pd.DataFrame, labels: np.ndarray, wanted: Wanted) -> Scores:
 
     def error(model: object) -> float:
         means = values.groupby(model.fit_predict(values)).transform("mean")
-        return float(np.square(values - means).sum(axis=None))
+        return float(np.square(values - means).to_numpy().sum())
 
     best = error(KMeans(k, n_init=20, random_state=0))
     methods = {"FPIG (sse)": FPIG(k, objective="sse"), "k-means++": KMeans(k, random_state=1)}

@@ -41,7 +41,7 @@ class _CompileNotice(event.Listener):
             if time.monotonic() - self._since > _PATIENCE_SECONDS:
                 self._since = float("inf")
                 logging.getLogger("fpig").info(
-                    "Compiling for this processor; later runs skip this."
+                    "Compiling for this processor, which is usually needed once."
                 )
 
     def on_end(self, happening: Any) -> None:

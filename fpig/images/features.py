@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fpig.images.batch import reduced, to_jpeg
-from fpig.images.gradients import DIRECTIONS, directions, zone_weights
+from fpig.images.gradients import directions, zone_weights
 from fpig.images.reading import ImageFile
 
 THUMBNAIL_SIDE = 160

@@ -117,6 +117,21 @@ class PairModel(BaseEstimator):
         """Return which `estimator` this is, and what only it needs to store."""
         raise NotImplementedError
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, show a fitted model's labels below scikit-learn's diagram."""
+        bundle = super()._repr_mimebundle_(**options)
+        if self.__sklearn_is_fitted__() and "text/html" in bundle:
+            table = (
+                self.describe()
+                .drop(columns="summary")
+                .rename(columns={"cluster": self._label_name})
+            )
+            with pd.option_context("display.max_colwidth", None, "display.html.use_mathjax", False):
+                bundle["text/html"] += table.to_html(
+                    index=False, float_format="{:.0%}".format, max_rows=40
+                )
+        return bundle
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 

@@ -15,7 +15,7 @@ CENTRES = np.array([[0, 0, 0], [5, 0, 4], [0, 5, -4]])
 
 def sse(values, labels):
     values = pd.DataFrame(values)
-    return np.square(values - values.groupby(labels).transform("mean")).sum(axis=None)
+    return np.square(values - values.groupby(labels).transform("mean")).to_numpy().sum()
 
 
 def test_iris_beats_kmeans_without_labels(iris):

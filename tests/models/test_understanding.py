@@ -50,6 +50,12 @@ def test_explanations_show_the_rows_own_cells():
     ]
 
 
+def test_a_notebook_shows_the_rules_as_text():
+    model = FPIG(2).fit({"<b>ink": list("aaaabbb")})
+    assert "<td>&lt;b&gt;ink a</td>" in model._repr_mimebundle_()["text/html"]
+    assert "coverage" not in FPIG()._repr_mimebundle_()["text/html"]
+
+
 def test_profiles_name_the_telling_category(segments):
     plans = segments.profiles().query("column == 'plan'")
     assert plans["range"].tolist() == ["free", "family", "basic"]

@@ -64,8 +64,8 @@ def fit_clusters(
             shares = _set_apart(shares, [island], k - 1, space.rows.weights)
         elif count < k:
             rival = _around_islands(space, islands[:count], k, seed)
-            merits = [search.merits(one[chosen]) for one in (best_labels(rival), labels)]
-            shares = rival if np.greater(*merits).sum() >= 2 else shares
+            new, old = (search.merits(one[chosen]) for one in (best_labels(rival), labels))
+            shares = rival if np.greater(new, old).sum() >= 2 else shares
     return _tables_for(space, shares), curve
 
 

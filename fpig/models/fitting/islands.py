@@ -37,7 +37,8 @@ def find_islands(space: Space, labels: np.ndarray) -> list[np.ndarray]:
     points *= scales[:, None]
     remote = np.square(scales) @ np.square(offsets)
     half_widths = Features(columns, (highs - lows) / 2 * scales[:, None])
-    usual, islands = float(np.median(remote)), []
+    usual = float(np.median(remote))
+    islands: list[np.ndarray] = []
     for _ in range(_SEEDS):
         if remote.max() < _MOAT**2 * usual or len(islands) == _MOST_ISLANDS:
             break
