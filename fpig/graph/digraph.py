@@ -68,7 +68,8 @@ def counts_graph(
 def _occupied(table: np.ndarray, labels: list[Any]) -> dict[tuple[int, ...], dict[Any, int]]:
     """Return the non-zero counts of a table whose last axis is the label."""
     cells: dict[tuple[int, ...], dict[Any, int]] = {}
-    places, counts = np.argwhere(table).tolist(), table[table != 0].tolist()
-    for (*cell, label), count in zip(places, counts, strict=True):
-        cells.setdefault(tuple(cell), {})[labels[label]] = count
+    *axes, numbers = (axis.tolist() for axis in np.nonzero(table))
+    places, counts = zip(*axes, strict=True), table[table != 0].tolist()
+    for cell, number, count in zip(places, numbers, counts, strict=True):
+        cells.setdefault(cell, {})[labels[number]] = count
     return cells

@@ -9,12 +9,12 @@ from fpig.errors import InputError
 from fpig.graph.attributes import check_graph
 from fpig.graph.drawing import PAGE_PAIRS, PICTURE_PAIRS, captioned, draw
 from fpig.graph.flat import flat_graph
-from fpig.graph.formats import dot_text, gexf_text, graphml_text, json_text
+from fpig.graph.formats import dot_lines, gexf_lines, graphml_lines, json_lines
 from fpig.graph.markup import interactive_page
 from fpig.store.atomic import atomic_path
 
 _PICTURES = ("svg", "png", "pdf")
-_DATA = {"graphml": graphml_text, "gexf": gexf_text, "dot": dot_text, "json": json_text}
+_DATA = {"graphml": graphml_lines, "gexf": gexf_lines, "dot": dot_lines, "json": json_lines}
 FORMATS = (*_PICTURES, "html", *_DATA)
 
 
@@ -53,7 +53,8 @@ def write_graph(
     with atomic_path(path) as scratch:
         if kind in _DATA:
             check_graph(graph)
-            scratch.write_bytes(_DATA[kind](flat_graph(graph)).encode())
+            with scratch.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(_DATA[kind](flat_graph(graph)))
             return ""
         usual_pairs = PAGE_PAIRS if kind == "html" else PICTURE_PAIRS
         drawing = draw(graph, usual_pairs if max_pairs is None else max_pairs, max_nodes)

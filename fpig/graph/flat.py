@@ -1,8 +1,8 @@
 """The whole graph with plain ids and single values, as other programs need it."""
 
 import json
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -22,68 +22,90 @@ from fpig.graph.style import class_colour
 _MOST_SPRUNG_NODES = 150
 _LAYER_GAP, _NODE_GAP = 420.0, 90.0
 
+Attributes = dict[str, Any]
 
-def flat_graph(graph: nx.DiGraph) -> nx.DiGraph:
-    """Return a copy whose attributes are numbers and text, with a place and a colour for each part.
+
+class Flat(NamedTuple):
+    """Attributes hold numbers and text, and each name has one type among nodes, or edges."""
+
+    nodes: list[tuple[str, Attributes]]
+    edges: list[tuple[str, str, Attributes]]
+
+
+def flat_graph(graph: nx.DiGraph) -> Flat:
+    """Return the nodes and edges under plain ids, with a place and a colour for each.
 
     `classes` becomes JSON text, a list of [label, count], which keeps each label's type. Each
     count also gets an attribute of its own, `count <label>`, to filter and sort by.
     """
-    labels = class_labels(graph)
-    colours = {label: class_colour(number) for number, label in enumerate(labels)}
-    plain = {label: _plain(label) for label in labels}
-    # A column of a graph file has one type, and whole numbers are at most 64 bits.
-    alike = len({type(value) for value in plain.values()}) == 1 and not any(
-        isinstance(value, int) and abs(value) >= 2**63 for value in plain.values()
-    )
-    show = str if len({str(value) for value in plain.values()}) == len(labels) else repr
-
-    def counts(held: dict[str, Any]) -> dict[str, Any]:
-        top, classes = top_class(held), [[plain[x], int(n)] for x, n in held["classes"].items()]
-        return {
-            "count": int(held["count"]),
-            "class": plain[top] if alike else show(plain[top]),
-            "classes": json.dumps(classes),
-            **{f"count {show(label)}": rows for label, rows in classes},
-            "color": colours[top],
-        }
-
+    counts = _counter(class_labels(graph))
     ids = {node: f"n{number}" for number, node in enumerate(graph)}
     places = _places(graph)
     largest = max(count for _, count in graph.nodes(data="count"))
-    flat = nx.DiGraph()
-    for node, held in graph.nodes(data=True):
-        flat.add_node(
+    whole = not is_layered(graph) and _are_one_type([_plain(x) for node in graph for x in node])
+    nodes = [
+        (
             ids[node],
-            label=", ".join(pair_lines(graph, node)),
-            **_pair(graph, node),
-            **counts(held),
-            x=round(places[node].real, 1),
-            y=round(-places[node].imag, 1) + 0.0,  # Upwards in Gephi and Graphviz.
-            size=round(8 + 27 * float(held["count"] / largest) ** 0.5, 1),
+            {
+                "label": ", ".join(pair_lines(graph, node)),
+                **_pair(held, list(map(_plain, node)) if whole else pair_values(graph, node)),
+                **counts(held),
+                "x": round(places[node].real, 1),
+                "y": round(-places[node].imag, 1) + 0.0,  # Upwards in Gephi and Graphviz.
+                "size": round(8 + 27 * float(held["count"] / largest) ** 0.5, 1),
+            },
         )
-    for source, target, held in graph.edges(data=True):
-        flat.add_edge(ids[source], ids[target], **counts(held), weight=float(held["count"]))
-    return flat
+        for node, held in graph.nodes(data=True)
+    ]
+    edges = [
+        (ids[source], ids[target], counts(held) | {"weight": float(held["count"])})
+        for source, target, held in graph.edges(data=True)
+    ]
+    return Flat(nodes, edges)
+
+
+def _counter(labels: list[Any]) -> Callable[[Attributes], Attributes]:
+    """Return a function from a node's or an edge's attributes to the flat ones on its counts."""
+    colours = {label: class_colour(number) for number, label in enumerate(labels)}
+    plain = {label: _plain(label) for label in labels}
+    show = str if len({str(value) for value in plain.values()}) == len(labels) else repr
+    shown = {label: show(value) for label, value in plain.items()}
+    tops = plain if _are_one_type(list(plain.values())) else shown
+    names = {label: f"count {text}" for label, text in shown.items()}
+    quoted = {label: json.dumps(value) for label, value in plain.items()}
+
+    def counts(held: Attributes) -> Attributes:
+        top, listed = top_class(held), []
+        flat = {"count": int(held["count"]), "class": tops[top], "classes": ""}
+        for label, rows in held["classes"].items():
+            flat[names[label]] = rows = int(rows)
+            listed.append(f"[{quoted[label]}, {rows}]")
+        flat["classes"], flat["color"] = f"[{', '.join(listed)}]", colours[top]
+        return flat
+
+    return counts
 
 
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, str | int | float) else str(value)
+    return value if type(value) in (str, int, float, bool) else str(value)
 
 
-def _pair(graph: nx.DiGraph, node: Any) -> dict[str, Any]:
-    held = graph.nodes[node]
+def _are_one_type(values: list[Any]) -> bool:
+    """Tell whether a column of a graph file can hold them: finite, and whole in 64 bits."""
+    kinds = set(map(type, values))
+    return len(kinds) == 1 and (kinds == {str} or all(abs(value) < 2**63 for value in values))
+
+
+def _pair(held: Attributes, values: list[Any]) -> Attributes:
     if "position" not in held:
-        whole = all(type(_plain(value)) is int and abs(value) < 2**63 for value in node)
-        first, second = map(int, node) if whole else pair_values(graph, node)
-        return {"first_value": first, "second_value": second}
+        return {"first_value": values[0], "second_value": values[1]}
     return {
         "position": int(held["position"]),
-        "first_column": held["columns"][0],
-        "first_value": held["values"][0],
-        "second_column": held["columns"][1],
-        "second_value": held["values"][1],
+        "first_column": str(held["columns"][0]),
+        "first_value": values[0],
+        "second_column": str(held["columns"][1]),
+        "second_value": values[1],
     }
 
 

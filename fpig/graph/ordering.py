@@ -1,7 +1,8 @@
 """An order for each layer's nodes, and for the classes, in which few heavy strands cross."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import networkx as nx
@@ -34,37 +35,44 @@ def order_classes(graph: nx.DiGraph, layers: Layers) -> dict[Any, int]:
 
 def order_nodes(graph: nx.DiGraph, layers: Layers, class_ranks: dict[Any, int]) -> Layers:
     """Sort each layer by its nodes' classes, and like nodes by where their edges lead."""
-    by_class = {
-        node: _mean((class_ranks[label], rows) for label, rows in classes.items())
-        for layer in layers
-        for node in layer
-        for classes in [graph.nodes[node]["classes"]]
-    }
-    links = defaultdict(list)
-    for source, target, rows in graph.out_edges(by_class, "count"):
-        if target in by_class:
-            links[source].append((target, rows))
-            links[target].append((source, rows))
+    nodes = [node for layer in layers for node in layer]
+    numbers = {node: number for number, node in enumerate(nodes)}
+    held = [graph.nodes[node] for node in nodes]
+    counts = np.array([one["count"] for one in held], float)
+    by_class = np.array([_mean_rank(one["classes"], class_ranks) for one in held])
+    edges = [
+        (numbers[source], numbers[target], rows)
+        for source, target, rows in graph.out_edges(nodes, "count")
+        if target in numbers
+    ]
+    sources, targets, rows = np.array(edges, np.int64).reshape(-1, 3).T
+    # Each edge pulls at both its ends, and a node without edges stays where it is.
+    everyone = np.arange(len(nodes))
+    near, far = np.r_[sources, targets, everyone], np.r_[targets, sources, everyone]
+    strength = np.r_[rows, rows, np.full(len(nodes), 1e-9)]
+    by_node = np.argsort(near, kind="stable")
+    far, strength = far[by_node], (strength / np.bincount(near, strength)[near])[by_node]
+    firsts = np.searchsorted(near[by_node], np.arange(len(nodes) + 1))
 
-    heights: dict[Hashable, float] = {}
+    order, heights, pulls = everyone.copy(), np.empty(len(nodes)), np.zeros(len(nodes))
 
-    def settle(layer: list[Hashable], pulls: dict[Hashable, float]) -> None:
-        layer.sort(key=lambda node: by_class[node] + pulls.get(node, 0))
-        counts = np.array([graph.nodes[node]["count"] for node in layer])
-        heights.update(zip(layer, (counts.cumsum() - counts / 2) / counts.sum(), strict=True))
+    def settle(start: int, stop: int) -> None:
+        layer = order[start:stop]
+        layer[:] = layer[np.argsort(by_class[layer] + pulls[layer], kind="stable")]
+        sizes = counts[layer]
+        ends = sizes.cumsum()
+        heights[layer] = (ends - sizes / 2) / ends[-1]
 
-    layers = [list(layer) for layer in layers]
-    for layer in layers:
-        settle(layer, {})
-    for layer in (layers + layers[::-1]) * 2:
-        pulls = {
-            node: _mean([(heights[node], 1e-9), *((heights[end], n) for end, n in links[node])])
-            for node in layer
-        }
-        settle(layer, pulls)
-    return layers
+    spans = list(pairwise(accumulate(map(len, layers), initial=0)))
+    for start, stop in spans:
+        settle(start, stop)
+    for start, stop in (spans + spans[::-1]) * 2:
+        links = slice(firsts[start], firsts[stop])
+        drawn = heights[far[links]] * strength[links]
+        pulls[start:stop] = np.add.reduceat(drawn, firsts[start:stop] - links.start)
+        settle(start, stop)
+    return [[nodes[number] for number in order[start:stop].tolist()] for start, stop in spans]
 
 
-def _mean(weighted: Iterable[tuple[float, float]]) -> float:
-    pairs = list(weighted)
-    return sum(value * weight for value, weight in pairs) / sum(weight for _, weight in pairs)
+def _mean_rank(classes: dict[Any, int], ranks: dict[Any, int]) -> float:
+    return sum(ranks[label] * rows for label, rows in classes.items()) / sum(classes.values())
