@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fpig.compute import kernel
-from fpig.index.lanes import LANES, first_lane, lanes_within
+from fpig.index.lanes import LANES, lanes_within
 from fpig.index.layout import MISSING, scaled
 from fpig.index.scales import Scales
+from fpig.index.search import hit_frame
 from fpig.index.values import QueryReader, Values
+from fpig.lanes import lowest_bit
 from fpig.table.schema import Schema
 
 _TILE_BYTES = 24_000
@@ -29,7 +31,6 @@ class Scan:
         padded = np.pad(self.points, [(0, -len(frame) % LANES), (0, 0)], constant_values=MISSING)
         self._blocks = padded.reshape(-1, LANES, padded.shape[1]).transpose(0, 2, 1).copy()
         self._ids, self._reader = frame.index.to_numpy(), QueryReader(schema)
-        self._columns = pd.Index(["query", "rank", "id", "distance"])
 
     def encode(self, queries: pd.DataFrame) -> np.ndarray:
         values = self._reader.read(self.scales.schema.align(queries), self.values)
@@ -48,10 +49,7 @@ class Scan:
         distances, rows = self.nearest(self.encode(queries), k)
         asker, place = np.nonzero(rows >= 0)
         labels = queries.index.to_numpy()[asker]
-        columns = [labels, place + 1, self._ids[rows.ravel()], distances.ravel()]
-        hits = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(labels)), copy=False)
-        hits.columns = self._columns
-        return hits
+        return hit_frame(labels, place + 1, self._ids[rows.ravel()], distances.ravel())
 
 
 @kernel(_nrt=False)
@@ -66,7 +64,7 @@ def _scan(
             for block in range(start, min(start + tile, len(blocks))):
                 lanes = lanes_within(blocks, block, point, kept[last], sums)
                 while lanes:
-                    lane = first_lane(lanes)
+                    lane = lowest_bit(lanes)
                     lanes &= lanes - 1
                     if sums[lane] < kept[last]:
                         at = last

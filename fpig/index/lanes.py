@@ -11,14 +11,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from fpig.lanes import WORD, call, repeat
+
 LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_WORD = ir.IntType(32)
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), value, _WORD(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_WORD, LANES)(None))
 
 
 def _pick(builder: Any, comparison: str, left: Any, right: Any) -> Any:
@@ -43,7 +39,7 @@ def lanes_within(_: Any, table: Any, item: Any, query: Any, limit: Any, sums: An
         first = builder.mul(arguments[1], wanted.nitems)
         total = cgutils.alloca_once_value(builder, _VECTOR(None))
         with cgutils.for_range(builder, wanted.nitems) as loop:
-            value = _spread(builder, builder.load(builder.gep(wanted.data, [loop.index])))
+            value = repeat(builder, builder.load(builder.gep(wanted.data, [loop.index])), LANES)
             at = builder.add(first, loop.index)
             if boxes:
                 at = builder.add(at, at)
@@ -52,26 +48,13 @@ def lanes_within(_: Any, table: Any, item: Any, query: Any, limit: Any, sums: An
                 gap = _pick(builder, ">", builder.fsub(low, value), builder.fsub(value, high))
                 gap = _pick(builder, ">", gap, _VECTOR(None))
             else:
-                absolute = cgutils.get_or_insert_function(
-                    builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.fabs.v{LANES}f32"
-                )
                 row = builder.load(builder.gep(vectors, [at]), align=4)
-                gap = builder.call(absolute, [builder.fsub(row, value)])
+                gap = call(builder, f"llvm.fabs.v{LANES}f32", _VECTOR, builder.fsub(row, value))
             gap = _pick(builder, "<", gap, _VECTOR([1.0] * LANES))
             builder.store(builder.fadd(builder.load(total), gap), total)
         found = builder.load(total)
         builder.store(found, builder.bitcast(out.data, _VECTOR.as_pointer()), align=4)
-        within = builder.fcmp_ordered("<=", found, _spread(builder, arguments[3]))
-        return builder.zext(builder.bitcast(within, _WORD), ir.IntType(64))
+        within = builder.fcmp_ordered("<=", found, repeat(builder, arguments[3], LANES))
+        return builder.zext(builder.bitcast(within, WORD), ir.IntType(64))
 
     return types.int64(table, types.intp, query, types.float32, sums), generate
-
-
-@intrinsic
-def first_lane(_: Any, lanes: Any) -> Any:
-    """Return the position of the lowest bit that is set."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.int64(types.int64), generate

@@ -13,9 +13,10 @@ import numpy as np
 from fpig.compute import kernel, map_ranges
 from fpig.index.blocks import Blocks
 from fpig.index.heap import replace_root, sort_heaps
-from fpig.index.lanes import LANES, first_lane, lanes_within
+from fpig.index.lanes import LANES, lanes_within
 from fpig.index.layout import MISSING, RUN_ROWS, scaled
 from fpig.index.scales import Scales
+from fpig.lanes import lowest_bit
 
 _BATCH = 128
 _CACHED_BYTES = 24_000
@@ -158,7 +159,7 @@ def _scan_other_runs(blocks: Blocks, scope: Scope, spans: np.ndarray, batch: _Ba
                     batch.sums[at] = 0
                 wanted |= batch.waiting[at]
         while wanted:
-            cached = ((1 << step) - 1) << first_lane(wanted)
+            cached = ((1 << step) - 1) << lowest_bit(wanted)
             wanted &= ~cached
             for at in range(len(batch.cells)):
                 some = batch.waiting[at] & cached
@@ -242,7 +243,7 @@ def _visit(
     """Search the blocks from `first` on that have a bit in `waiting`."""
     limit, lost_twin = _limit(query), -2
     while waiting:
-        block = first + first_lane(waiting)
+        block = first + lowest_bit(waiting)
         waiting &= waiting - 1
         if bounds[block - first] > limit or not scope.lanes[block]:
             continue
@@ -263,9 +264,9 @@ def _visit(
 
 @kernel(_nrt=False, inline="always")
 def _least(sums: np.ndarray, lanes: int) -> int:
-    least = first_lane(lanes)
+    least = lowest_bit(lanes)
     while lanes:
-        lane = first_lane(lanes)
+        lane = lowest_bit(lanes)
         lanes &= lanes - 1
         least = lane if sums[lane] < sums[least] else least
     return least

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from fpig.index.intake import one_row_as_table
 from fpig.index.lookup import shared_pairs
@@ -16,6 +17,25 @@ from fpig.store.file import Transaction
 from fpig.table.frames import distinct_names
 
 _COLUMNS = pd.Index(["query", "rank", "id", "distance"])
+_PLACES = [np.array([at], dtype=np.intp) for at in range(len(_COLUMNS))]
+
+
+def hit_frame(*columns: np.ndarray) -> pd.DataFrame:
+    """Return query, rank, id and distance as a frame.
+
+    The usual constructor would take longer than all the rest of a single search.
+    """
+    blocks = [
+        (one[None] if one.dtype.kind in "iuf" else _as_block(one), _PLACES[at].copy())
+        for at, one in enumerate(columns)
+    ]
+    rows = pd.RangeIndex.from_range(range(len(columns[0])))
+    return create_dataframe_from_blocks(blocks, rows, _COLUMNS.view())
+
+
+def _as_block(values: np.ndarray) -> Any:
+    series = pd.Series(values)
+    return series.to_numpy(copy=True)[None] if isinstance(series.dtype, np.dtype) else series.array
 
 
 @dataclass(frozen=True)
@@ -52,10 +72,7 @@ class Hits:
     def frame(self, tx: Transaction | None, shared: bool) -> pd.DataFrame:
         """Return the hits as a frame; given a transaction, with their clusters and rows."""
         labels = self.labels.to_numpy()[self.asker]
-        columns = [labels, self.rank, self.view.ids(self.rows), self.distance]
-        # Naming the columns afterwards takes half the time, which shows in a single search.
-        frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(labels)), copy=False)
-        frame.columns = _COLUMNS.copy()
+        frame = hit_frame(labels, self.rank, self.view.ids(self.rows), self.distance)
         if shared:
             pairs = shared_pairs(self.view, self.queries, self.asker, self.rows)
             frame["shared_pairs"] = pd.Series(pairs, dtype=object)

@@ -27,7 +27,8 @@ from fpig.table.times import DAY, parse_dates, parse_durations, series_seconds, 
 NESTED = "its cells hold lists or dicts"
 MAX_KNOWN_STRAYS = 50
 # A number or a date starts with a digit, or with a sign, a weekday or a month before one.
-_VALUE = re.compile(r"(\W*|[^\W\d]{3,9}\W+([^\W\d]{3,9}\W+)?|(US|R)\$ ?)\d|[-+]?inf", re.IGNORECASE)
+_DAY_WORD = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_VALUE = re.compile(rf"(\W*|(({_DAY_WORD})[a-z]*\W+){{1,2}}|(US|R)\$ ?)\d|[-+]?inf", re.IGNORECASE)
 
 
 def infer_column(name: str, series: pd.Series) -> Column:

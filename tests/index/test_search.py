@@ -192,3 +192,19 @@ def test_a_stray_word_in_a_query_is_reported(index, table):
 def test_a_bad_search_names_its_cause(index, table, options, cause):
     with pytest.raises(InputError, match=cause):
         index.search(**{"queries": table[:1], **options})
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["a", "b"], [1.5, 2.5], [(1, "a"), (2, "b")], list(pd.date_range("2024-01-01", periods=2))],
+)
+def test_hits_are_an_ordinary_frame_whatever_labels_the_queries_have(labels, tmp_path):
+    table = pd.DataFrame({"x": [1.0, 5.0, 9.0]}, index=["p", "q", "r"])
+    index = PairIndex.create(tmp_path / "t.fpig", table)
+    queries = table[:2].set_axis(pd.Index(labels, tupleize_cols=False))
+    hits = index.search(queries, k=1)
+    expected = {"query": labels, "rank": [1, 1], "id": ["p", "q"], "distance": [0.0, 0.0]}
+    pd.testing.assert_frame_equal(hits, pd.DataFrame(expected))
+    hits.loc[0, "rank"], hits.columns.name = 7, "changed"
+    hits.insert(0, "more", 1)
+    pd.testing.assert_frame_equal(index.search(queries, k=1), pd.DataFrame(expected))
