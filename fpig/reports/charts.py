@@ -9,12 +9,14 @@ from fpig.graph.style import class_colour
 
 WIDTH, HEIGHT = 560, 400
 _INSET = 14
+# Sized for the small maps of a comparison, where names are largest.
+_LINE, _LETTER = 30, 17
 _LEAST_DOTS = 25
 
 
 @dataclass(frozen=True)
 class Cloud:
-    """One cluster on a map. `dots` is an SVG path, and (x, y) its middle."""
+    """One cluster on a map. `dots` is an SVG path, and (x, y) the place of its name."""
 
     name: str
     colour: str
@@ -54,16 +56,30 @@ def cluster_map(points: np.ndarray, numbers: np.ndarray, names: Sequence[str]) -
     """Place points of shape (n, 2), coloured by `numbers`, which are places in `names`."""
     x = _scaled(points[:, 0], _INSET, WIDTH - _INSET)
     y = _scaled(points[:, 1], HEIGHT - _INSET, _INSET)
-    clouds = []
+    clouds: list[Cloud] = []
     # Large clusters first, so that they do not hide the small.
     sizes = np.bincount(numbers)
     for number in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
         across, down = x[numbers == number], y[numbers == number]
         places = dict.fromkeys(zip(across.tolist(), down.tolist(), strict=True))
         dots = "".join(f"M{left} {top}h0" for left, top in places)
-        middle = int(np.median(across)), int(np.median(down))
+        middle = _free_place(names[number], int(np.median(across)), int(np.median(down)), clouds)
         clouds.append(Cloud(names[number], class_colour(number), dots, *middle))
     return Map(clouds, float(np.clip(110 / len(points) ** 0.45, 4, 9).round(1)), len(points))
+
+
+def _free_place(name: str, x: int, y: int, placed: list[Cloud]) -> tuple[int, int]:
+    """Return the place nearest (x, y), a few lines up or down, at which a name covers no other."""
+
+    def is_free(line: int) -> bool:
+        return _LINE <= line <= HEIGHT - _INSET and not any(
+            abs(line - other.y) < _LINE
+            and abs(x - other.x) < _LETTER * (len(name[:20]) + len(other.name[:20])) / 2 + _LETTER
+            for other in placed
+        )
+
+    steps = sorted(range(-3 * _LINE, 3 * _LINE + 1), key=abs)
+    return x, next(filter(is_free, (y + step for step in steps)), y)
 
 
 def score_curve(ks: np.ndarray, scores: np.ndarray) -> Curve:

@@ -52,8 +52,7 @@ def distinct_texts(series: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Return each cell's code (-1 for a null) and the trimmed text of each code."""
     codes, values = _encode(series)
     if not isinstance(values, pa.Array):
-        texts = (v if type(v) is str and v.isascii() else _encodable(cell_text(v)) for v in values)
-        values = pa.array(list(texts), pa.large_string())
+        values = pa.array([_encodable(cell_text(value)) for value in values], pa.large_string())
     return codes, trim(values)
 
 
