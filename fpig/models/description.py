@@ -71,11 +71,13 @@ class Description:
         _cover(bins, labels.astype(np.int32), weights, fitted.columns, fitted.masks, fitted.covered)
         return fitted
 
-    def with_rows(self, bins: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> "Description":
-        """Return the same rules, with more rows counted."""
+    def with_rows(
+        self, bins: np.ndarray, labels: np.ndarray, weights: np.ndarray, bin_counts: np.ndarray
+    ) -> "Description":
+        """Return the same rules, with more rows counted. `bin_counts` are those rows' own."""
         covered = self.covered.copy()
         _cover(bins, labels.astype(np.int32), weights, self.columns, self.masks, covered)
-        counts = _count_bins(bins, labels, weights, *self.bin_counts.shape[1:])
+        counts = bin_counts.reshape(self.bin_counts.shape)
         return replace(self, covered=covered, bin_counts=self.bin_counts + counts)
 
     def rules(

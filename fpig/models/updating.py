@@ -27,7 +27,7 @@ def with_rows(
         held = np.ones(len(block.frame)) if given is None else given
         more = paths.count(block.bins, labels[rows], held, n_labels)
         counts = [old + new for old, new in zip(counts, more, strict=True)]
-        description = description.with_rows(block.bins, labels[rows], held)
+        description = description.with_rows(block.bins, labels[rows], held, more[BINS])
         if isinstance(scorer, VoteScorer):
             scorer += VoteScorer.count(scorer.columns, block, labels[rows], n_labels, given)
         elif isinstance(scorer, CentreScorer):

@@ -3,16 +3,14 @@
 import numpy as np
 
 from fpig.compute import kernel
-from fpig.graph.tally import LANES, load, spread
+from fpig.graph.tally import LANES, lane_width, load, spread
 from fpig.lanes import at_most, exp, lane_max, lane_sum, larger, lowest_bit, magnitude, store
 
 
-@kernel
 def hard_shares(labels: np.ndarray, weights: np.ndarray, n_labels: int) -> np.ndarray:
     """Return shares, in lanes, that give each row's whole weight to its label."""
-    shares = np.zeros((len(labels), -(-n_labels // LANES) * LANES), np.float32)
-    for row in range(len(labels)):
-        shares[row, labels[row]] = weights[row]
+    shares = np.zeros((len(labels), lane_width(n_labels)), dtype=np.float32)
+    shares[np.arange(len(labels)), labels] = weights
     return shares
 
 
