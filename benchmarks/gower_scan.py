@@ -6,13 +6,13 @@ import faiss
 import numpy as np
 import pandas as pd
 
-from fpig.compute import kernel
 from fpig.index.lanes import LANES, lanes_within
 from fpig.index.layout import MISSING, scaled
 from fpig.index.scales import Scales
 from fpig.index.search import hit_frame
 from fpig.index.values import QueryReader, Values
-from fpig.lanes import lowest_bit
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import lowest_bit
 from fpig.table.schema import Schema
 
 _TILE_BYTES = 24_000

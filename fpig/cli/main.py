@@ -1,8 +1,8 @@
 """The `fpig` command: its sub-commands, and how faults reach the user."""
 
 import atexit
+import errno
 import gc
-import io
 import logging
 import os
 import signal
@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from fpig.cli import classify, cluster, evaluate, graph, images, index, predict, words
+from fpig.cli import classify, cluster, evaluate, graph, images, index, predict, streams, words
 from fpig.cli.console import note, printable
 from fpig.errors import FpigError, FpigWarning
 
@@ -60,28 +60,25 @@ def _overview(
 
 def main() -> None:
     """Run a command. A fault that the user can mend is one line and a non-zero exit."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    streams.prepare()
     # Arrow's allocator would reserve 1 GB at once, which a cap on address space counts in full.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     # Full collections among the libraries' own objects, at import and exit, take 0.3 s.
     gc.set_threshold(*gc.get_threshold()[:2], 200)
     atexit.register(gc.freeze)
-    # Unwinding, unlike the default action, removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    logging.getLogger("fpig").addHandler(logging.StreamHandler())
+    _unwind_on_signals()
+    logging.getLogger("fpig").handlers = [logging.StreamHandler()]
     logging.getLogger("fpig").setLevel(logging.INFO)
     warnings.showwarning = _show_warning
     warnings.simplefilter("once", FpigWarning)
+    # Pillow warns from half of our own limit on, and such scans are wanted.
+    warnings.filterwarnings("ignore", "Image size .* could be decompression bomb")
     try:
         try:
             app(prog_name="fpig")
         finally:
-            sys.stdout.flush()
+            streams.flush_output()
     except BrokenPipeError:
-        # Python flushes once more on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)
@@ -92,10 +89,20 @@ def main() -> None:
     except FpigError as error:
         _fail(f"Error: {error}")
     except OSError as error:
+        if error.errno == errno.EBADF:
+            _fail("Error: Standard input or output is closed.")
         place = f": {error.filename}" if error.filename else ""
         _fail(f"Error: {error.strerror or error}{place}")
     except MemoryError:
         _fail("Error: There is not enough memory for this input.")
+
+
+def _unwind_on_signals() -> None:
+    """Unwinding, unlike the default action, removes half-written files."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

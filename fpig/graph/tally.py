@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fpig.compute import kernel
-from fpig.lanes import loader, spreader, store
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import loader, spreader, store
 
 LANES = 8
 # With several windows at a time, no addition waits for the one before it.

@@ -13,8 +13,8 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from fpig.compute import serial_blas, thread_count
 from fpig.errors import InputError
+from fpig.numerics.threads import serial_blas, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ def in_parallel(
     work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Iterator[Result]]:
     """Yield an iterator of `work(item)`, in order, of which only a few are in memory at once."""
-    threads, opencv_threads = thread_count(), cv2.getNumThreads()
+    threads = thread_count()
     pool = ThreadPoolExecutor(threads)
 
     def results() -> Iterator[Result]:
@@ -43,13 +43,22 @@ def in_parallel(
         while running:
             yield running.popleft().result()
 
+    with serial_blas(), _serial_opencv():
+        try:
+            yield results()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _serial_opencv() -> Iterator[None]:
+    threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        with serial_blas():
-            yield results()
+        yield
     finally:
-        pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(opencv_threads)
+        if threads > 1:  # As in `serial_blas`.
+            cv2.setNumThreads(threads)
 
 
 def absolute(path: str | os.PathLike[str]) -> str:

@@ -73,13 +73,16 @@ class ImageIndex:
         replace: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
-        """Index image files, or the images in folders. `add` resumes an interrupted call."""
+        """Index image files, or the images in folders. `add` resumes an interrupted call.
+
+        With `replace`, the old index stays whole until the new one is finished.
+        """
         files = list_files(images, IMAGE_SUFFIXES)
         check_any_readable(files)
-        with Store.create(path, _KIND, replace=replace) as tx:
-            tx.put_json("files", [])
-            tx.put_json("digests", [])
-        return cls.open(path).add(files, progress=progress)
+        with Store.build(path, _KIND, {"files": [], "digests": []}, replace) as store:
+            index = cls(store).add(files, progress=progress)
+        index._store = Store(path, _KIND)
+        return index
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:

@@ -3,7 +3,6 @@
 import os
 import re
 import threading
-import warnings
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -28,9 +27,6 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "BMP", "WEBP", "GIF", "PPM")
 _PDF_DPI = 300
 _SUBFILE_TYPE = 254
 _PDFIUM = threading.RLock()  # PDFium may not be called from two threads at once.
-
-# Pillow warns from half of MAX_PIXELS on, and those images are wanted.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def list_files(paths: Paths, suffixes: frozenset[str]) -> list[Path]:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.index.lanes import LANES
 from fpig.index.layout import MISSING, RUN_ROWS, rare_columns, scaled
 from fpig.index.scales import Scales
 from fpig.index.values import Values
+from fpig.numerics.kernels import kernel
 
 
 class Blocks(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 
 
 @kernel(_nrt=False)

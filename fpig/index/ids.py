@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fpig.compute import kernel
 from fpig.errors import InputError
 from fpig.index.rows import read_rows, write_rows
+from fpig.numerics.kernels import kernel
 from fpig.store.file import Transaction
 from fpig.table.cells import cell_text
 

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fpig.lanes import WORD, call, repeat
+from fpig.numerics.lanes import WORD, call, repeat
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -7,11 +7,11 @@ The order decides only how much a search can skip, never what it finds.
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.index.lanes import LANES
 from fpig.index.postings import invert
 from fpig.index.scales import Scales
 from fpig.index.values import Values
+from fpig.numerics.kernels import kernel
 from fpig.pairs.tokens import Tokeniser
 from fpig.table.bins import cut_numbers
 

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.compute import kernel, map_ranges
 from fpig.index.blocks import Blocks
 from fpig.index.heap import replace_root, sort_heaps
 from fpig.index.lanes import LANES, lanes_within
 from fpig.index.layout import MISSING, RUN_ROWS, scaled
 from fpig.index.scales import Scales
-from fpig.lanes import lowest_bit
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import lowest_bit
+from fpig.numerics.threads import map_ranges
 
 _BATCH = 128
 _CACHED_BYTES = 24_000

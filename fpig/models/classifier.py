@@ -8,7 +8,6 @@ import scipy.special
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from fpig.compute import serial_blas
 from fpig.errors import InputError
 from fpig.models.base import PairModel, sample_rows
 from fpig.models.description import Description
@@ -24,6 +23,7 @@ from fpig.models.scoring.votes import VoteScorer
 from fpig.models.sources import row_weights, weight_unit
 from fpig.models.training import prepare
 from fpig.models.updating import with_rows
+from fpig.numerics.threads import serial_blas
 from fpig.table.sample import draw
 from fpig.table.schema import as_frame
 

@@ -13,7 +13,6 @@ from sklearn.base import ClusterMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fpig.compute import serial_blas
 from fpig.errors import FpigWarning, InputError
 from fpig.models.base import PairModel, sample_rows
 from fpig.models.description import Description
@@ -30,6 +29,7 @@ from fpig.models.scoring.scorer import Block, Scorer
 from fpig.models.sources import Chunks, Source, row_weights, weight_unit
 from fpig.models.training import prepare
 from fpig.models.updating import with_rows
+from fpig.numerics.threads import serial_blas
 from fpig.table.binning import complete_numbers
 from fpig.table.sample import RowSample, merge
 from fpig.table.schema import Schema, as_frame

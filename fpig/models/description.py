@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fpig.compute import kernel
 from fpig.graph.tally import count_tokens
+from fpig.numerics.kernels import kernel
 from fpig.pairs.tokens import chain_tokeniser
 from fpig.table.binning import Binning
 from fpig.table.naming import span_name

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 from fpig.pairs.order import Dependence
 from fpig.table.binning import Binning
 from fpig.table.finding import OFF_GRID

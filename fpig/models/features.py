@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 from fpig.table.binning import Binning
 
 _EXACT_AXES_FEATURES = 160

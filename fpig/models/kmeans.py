@@ -5,7 +5,7 @@ Points are shaped (n_dimensions, n_points), so that loops run along the points.
 
 import numpy as np
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 
 _TILE = 256
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpig.compute import map_ranges
 from fpig.graph.counts import GraphCounter, GraphCounts
 from fpig.models.scoring.scorer import Block, Scorer
+from fpig.numerics.threads import map_ranges
 from fpig.table.binning import Binning
 from fpig.table.finding import regroup
 from fpig.table.schema import Schema

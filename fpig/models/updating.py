@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fpig.compute import serial_blas
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import blocks
 from fpig.models.scoring.centres import CentreScorer
@@ -13,6 +12,7 @@ from fpig.models.scoring.paths import BINS, Paths
 from fpig.models.scoring.tables import TableScorer
 from fpig.models.scoring.terms import label_sizes
 from fpig.models.scoring.votes import VoteScorer
+from fpig.numerics.threads import serial_blas
 
 
 def with_rows(

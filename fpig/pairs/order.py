@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 from fpig.table.binning import WIDE_COLUMNS, Binning
 from fpig.table.sample import mix
 

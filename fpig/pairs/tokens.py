@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 
 
 class Tokeniser:

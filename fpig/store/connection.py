@@ -1,8 +1,10 @@
 """One SQLite connection for one transaction, and its failures in the user's words."""
 
+import re
 import sqlite3
 import time
-from pathlib import Path
+from contextlib import closing
+from pathlib import Path, PurePath
 from typing import Any
 
 from sqlitedict import SqliteDict, identity
@@ -11,8 +13,10 @@ from fpig.errors import StoreError
 
 TABLE = "fpig"
 WAIT_SECONDS = 300.0
-# SQLite's own waiting is deaf to Ctrl-C, so it waits in short turns.
-_TURN_SECONDS = 0.05
+# The waiting is done here: SQLite's own is deaf to Ctrl-C, and blind to the file being moved.
+_TURN_SECONDS = 0.002
+_PAGES_A_STEP = 4096
+_REPLACED = "was replaced by another process. Try again."
 
 
 def damaged(path: Path, detail: str) -> StoreError:
@@ -20,10 +24,33 @@ def damaged(path: Path, detail: str) -> StoreError:
     return StoreError(f"{path} is damaged: {detail}. Restore it from a copy, or build it again.")
 
 
+def file_uri(location: PurePath) -> str:
+    """Return a URI without a host, which SQLite refuses: a network share stays in the path."""
+    return re.sub("^file://(?!/)", "file:////", location.as_uri())
+
+
+def is_database(path: Path) -> bool:
+    """Say whether a file is an SQLite database, sound or not, without opening it another way."""
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    try:
+        with closing(sqlite3.connect(f"{file_uri(path)}?immutable=1", uri=True)) as connection:
+            return connection.execute("PRAGMA page_count").fetchone() != (0,)
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
+
+
+def _identity(location: Path) -> tuple[int, int] | None:
+    try:
+        status = location.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def _explain(path: Path, error: Exception) -> StoreError:
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
     causes = {
-        sqlite3.SQLITE_BUSY: f"is in use: another process held it for {WAIT_SECONDS:g} seconds.",
         sqlite3.SQLITE_CANTOPEN: "cannot be opened: check its permissions and its folder's.",
         sqlite3.SQLITE_FULL: "was not changed: the disk is full.",
         sqlite3.SQLITE_IOERR: "cannot be read: the disk reported an error.",
@@ -31,7 +58,7 @@ def _explain(path: Path, error: Exception) -> StoreError:
         sqlite3.SQLITE_IOERR_FSYNC: "was not changed: the disk is full or refused the write.",
         sqlite3.SQLITE_NOTADB: "is not an fpig file, or its header is damaged.",
         sqlite3.SQLITE_READONLY: "cannot be changed: the file or its folder is read-only.",
-        sqlite3.SQLITE_READONLY_DBMOVED: "was replaced by another process. Try again.",
+        sqlite3.SQLITE_READONLY_DBMOVED: _REPLACED,
         sqlite3.SQLITE_READONLY_ROLLBACK: (
             "holds an interrupted write. Open it once with permission to write, to undo that."
         ),
@@ -53,13 +80,12 @@ class Connection:
     autocommit = False
 
     def __init__(self, path: Path, location: Path) -> None:
-        self.path = path
+        self.path, self._location = path, location
+        self._identity = _identity(location)
         # Unlike the default, `rw` never creates a file; unlike `ro`, it recovers from a crash.
-        uri = f"{location.as_uri()}?mode=rw"
+        uri = f"{file_uri(location)}?mode=rw"
         try:
-            self._sqlite = sqlite3.connect(
-                uri, uri=True, timeout=_TURN_SECONDS, isolation_level=None
-            )
+            self._sqlite = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None)
         except sqlite3.DatabaseError as error:
             raise _explain(path, error) from error
 
@@ -72,11 +98,36 @@ class Connection:
             except sqlite3.ProgrammingError:  # Our own mistake, not the file's.
                 raise
             except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-                busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-                if not busy or time.monotonic() > deadline:
+                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+                if code != sqlite3.SQLITE_BUSY:
                     raise _explain(self.path, error) from error
+            self._wait(deadline)
 
     execute = select
+
+    def copy_from(self, source: "Connection") -> None:
+        """Replace all of this file with the other's content, in one transaction."""
+        deadline = time.monotonic() + WAIT_SECONDS
+
+        def after_step(status: int, remaining: int, total: int) -> None:
+            if status == sqlite3.SQLITE_BUSY:
+                self._wait(deadline)
+
+        try:
+            source._sqlite.backup(self._sqlite, pages=_PAGES_A_STEP, progress=after_step, sleep=0)
+        except sqlite3.DatabaseError as error:
+            raise _explain(self.path, error) from error
+
+    def _wait(self, deadline: float) -> None:
+        if time.monotonic() > deadline:
+            raise StoreError(
+                f"{self.path} is in use: another process held it for {WAIT_SECONDS:g} seconds."
+            )
+        time.sleep(_TURN_SECONDS)
+        # Journals are found by name. On its next try, this connection would take the journal of
+        # the file that now has the name for a crashed one of its own, and delete it.
+        if _identity(self._location) != self._identity:
+            raise StoreError(f"{self.path} {_REPLACED}")
 
     def select_one(self, statement: str, arguments: tuple[Any, ...] = ()) -> Any:
         rows = self.select(statement, arguments)

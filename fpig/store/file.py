@@ -7,11 +7,12 @@ drop the locks that this process's other threads hold.
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from fpig.errors import StoreError
-from fpig.store.atomic import atomic_path
+from fpig.store.atomic import move_into_place, scratch_beside
 from fpig.store.connection import TABLE, Connection, damaged
 from fpig.store.transaction import Transaction
 
@@ -28,6 +29,8 @@ _KIND_NAMES = {
 }
 # A write holds this many pages (80 MB) in memory, where they do not keep readers waiting.
 _SPILL_PAGES = 20_000
+# Otherwise most builds of SQLite leave a deleted value's bytes in the file.
+_ERASE_DELETED = "PRAGMA secure_delete=ON"
 # The coarsest file times in use (FAT) step by two seconds.
 _SETTLED_NS = 2_100_000_000
 
@@ -58,22 +61,31 @@ class Store:
         `replace` allows an existing file of the same kind to be replaced, and no other.
         """
         store = cls(path, kind)
-        store._is_replacing(replace)
-        with ExitStack() as old_file_lock, atomic_path(path) as scratch:
-            with closing(Connection(store.path, scratch)) as connection:
-                # Nobody sees the scratch file, and `atomic_path` flushes it.
-                connection.execute("PRAGMA journal_mode=OFF")
-                connection.execute("PRAGMA synchronous=OFF")
-                connection.execute("BEGIN")
-                connection.execute(f"PRAGMA application_id={APPLICATION_ID}")
-                tx = Transaction(connection, new_kind=kind)
-                yield tx
-                _commit(connection, tx)
-            # A journal left by the old file would be played back into the new one.
-            if not store._is_replacing(replace):
-                Path(f"{store.location}-journal").unlink(missing_ok=True)
-            elif os.name == "posix":  # Elsewhere, a file in use cannot be replaced at all.
-                old_file_lock.enter_context(store.write())
+        with store._successor(replace) as scratch, store._filling(scratch) as tx:
+            yield tx
+
+    @classmethod
+    @contextmanager
+    def build(
+        cls, path: str | os.PathLike[str], kind: str, contents: dict[str, Any], replace: bool
+    ) -> Iterator["Store"]:
+        """Yield a new file that holds some JSON `contents`, to be filled in many transactions.
+
+        It stands at `path` from the start, so that an interrupted run can be resumed. But if
+        it replaces a file, that one stays as it is until the block has succeeded.
+        """
+        store = cls(path, kind)
+        is_replacing = store._is_replacing(replace)
+        with store._successor(replace) as scratch:
+            with store._filling(scratch) as tx:
+                for key, value in contents.items():
+                    tx.put_json(key, value)
+            if is_replacing:
+                hidden = cls(path, kind)
+                hidden.location = scratch
+                yield hidden
+        if not is_replacing:
+            yield store
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -87,6 +99,7 @@ class Store:
         """Change the file, wholly if the block succeeds and otherwise not at all."""
         with self._connect() as connection:
             connection.execute("PRAGMA synchronous=FULL")
+            connection.execute(_ERASE_DELETED)
             connection.execute(f"PRAGMA cache_spill={_SPILL_PAGES}")
             tx = self._begin(connection, "BEGIN IMMEDIATE")
             yield tx
@@ -121,6 +134,36 @@ class Store:
             connection.execute("COMMIT")
             connection.execute("PRAGMA synchronous=FULL")
             connection.execute("VACUUM")
+
+    @contextmanager
+    def _successor(self, replace: bool) -> Iterator[Path]:
+        """Yield a scratch file, whose content becomes this file's if the block succeeds."""
+        self._is_replacing(replace)
+        with scratch_beside(self.path) as scratch:
+            yield scratch
+            if not self._is_replacing(replace):
+                # A journal left by a deleted file would be played back into the new one.
+                Path(f"{self.location}-journal").unlink(missing_ok=True)
+                move_into_place(scratch, self.location)
+                return
+            # Renaming over a database that others have open can corrupt it ("How To Corrupt An
+            # SQLite Database File", section 2), so the pages are copied in under SQLite's locks.
+            with self._connect() as old, closing(Connection(self.path, scratch)) as new:
+                old.execute("PRAGMA synchronous=FULL")
+                old.copy_from(new)
+
+    @contextmanager
+    def _filling(self, scratch: Path) -> Iterator[Transaction]:
+        with closing(Connection(self.path, scratch)) as connection:
+            # Nobody sees the scratch file, and it is flushed when it takes its place.
+            connection.execute("PRAGMA journal_mode=OFF")
+            connection.execute("PRAGMA synchronous=OFF")
+            connection.execute(_ERASE_DELETED)
+            connection.execute("BEGIN")
+            connection.execute(f"PRAGMA application_id={APPLICATION_ID}")
+            tx = Transaction(connection, new_kind=self.kind)
+            yield tx
+            _commit(connection, tx)
 
     def _connect(self) -> closing[Connection]:
         if not self.location.is_file():

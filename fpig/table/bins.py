@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 from fpig.table.finding import OFF_GRID, grid_cell, grid_scale
 
 _CLIPPED_SHARE = 0.005

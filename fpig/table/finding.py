@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 
 UNSEEN_GAP = 0.25
 """A number this far past all that were seen, in column ranges, falls in an empty end bin."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpig.compute import kernel
+from fpig.numerics.kernels import kernel
 
 NO_LIMIT = np.uint64(2**64 - 1)
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fpig.errors import InputError
-from fpig.store.atomic import atomic_path
+from fpig.store.atomic import atomic_path, check_writable
 from fpig.table.formats.writers import escape_formulas, write_delimited, write_excel, write_parquet
 from fpig.table.frames import name_text
 
@@ -83,12 +83,7 @@ def check_outputs(inputs: Sequence[PathLike | None], outputs: Sequence[PathLike 
             linked = path.exists() and other.exists() and path.samefile(other)
             if linked or path.resolve().is_relative_to(other.resolve()):
                 raise InputError(f"Cannot write {path}: it is also {role}. Choose another name.")
-        if path.exists() and not path.is_file():
-            raise InputError(f"Cannot write {path}: it is a folder or a device, not a file.")
-        if not path.resolve().parent.is_dir():
-            raise InputError(f"Cannot write {path}: its folder does not exist.")
-        if not all(os.access(p, os.W_OK) for p in (path, path.resolve().parent) if p.exists()):
-            raise InputError(f"Cannot write {path}: it or its folder is read-only.")
+        check_writable(path)
         taken[path] = "another output"
 
 

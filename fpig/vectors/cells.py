@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fpig.compute import map_ranges, serial_blas
+from fpig.numerics.threads import map_ranges, serial_blas
 from fpig.vectors import holdout
 from fpig.vectors.geometry import principal_subspace, squared_norms
 from fpig.vectors.lanes import LANES

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fpig.lanes import lane_max, lane_min, lane_sum, larger, smaller, store
+from fpig.numerics.lanes import lane_max, lane_min, lane_sum, larger, smaller, store
 from fpig.vectors.cells import ADDRESS, CODED, LIVE, RANK
 from fpig.vectors.lanes import LANES, load, pointer, spread, store_rounded
 from fpig.vectors.packing import TERM_BYTES, VECTOR_PEAK, block_product

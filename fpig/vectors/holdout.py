@@ -5,8 +5,8 @@ They are drawn by a hash of their content, which keeps copies of a row together.
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.errors import InputError
+from fpig.numerics.kernels import kernel
 
 FEWEST, WANTED = 40, 1_000
 _LARGEST_SHARE = 0.1

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from fpig.lanes import FLOAT, ROUNDER, WORD, Lanes, call, loader, place, spreader
+from fpig.numerics.lanes import FLOAT, ROUNDER, WORD, Lanes, call, loader, place, spreader
 
 LANES = 16
 BYTE, SHORT = ir.IntType(8), ir.IntType(16)

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fpig.lanes import WORD, call, place, repeat, shuffle
+from fpig.numerics.lanes import WORD, call, place, repeat, shuffle
 from fpig.vectors.lanes import FLOATS, LANES, SHORT, lanes
 
 TERM_BYTES = 4 * LANES

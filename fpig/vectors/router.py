@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fpig.compute import map_ranges, serial_blas
+from fpig.numerics.threads import map_ranges, serial_blas
 from fpig.vectors.geometry import (
     label_means,
     nearest_centres,

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numba import carray
 
-from fpig.compute import kernel
-from fpig.lanes import lane_sum, store
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import lane_sum, store
 from fpig.vectors.cells import ADDRESS, CODED, FRESH, LIVE, SLOTS, TABLE_COLUMNS
 from fpig.vectors.estimating import BLUR, LEAST, choose_cells, estimate, measure_cells, project
 from fpig.vectors.lanes import LANES, load, load_values, pointer, prefetch, spread

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.compute import map_ranges
+from fpig.numerics.threads import map_ranges
 from fpig.vectors import scanning
 from fpig.vectors.snapshot import Snapshot
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fpig.compute import kernel
-from fpig.lanes import at_most, count_bits, lowest_bit
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import at_most, count_bits, lowest_bit
 from fpig.vectors.lanes import LANES, load
 
 # Padding and removed vectors score infinity, so this limit admits all others.

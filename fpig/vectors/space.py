@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fpig.compute import kernel, map_ranges
 from fpig.errors import InputError
+from fpig.numerics.kernels import kernel
+from fpig.numerics.threads import map_ranges
 
 MOST_DIMENSIONS = 65_536  # Byte products of more could overflow 32 bits.
 _LARGEST_SQUARE = 1e32

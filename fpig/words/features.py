@@ -5,8 +5,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.images.gradients import DIRECTIONS, directions, zone_weights
+from fpig.numerics.kernels import kernel
 from fpig.words.ink import INKED
 from fpig.words.lines import BASELINE, STRIP_HEIGHT, X_LINE
 

@@ -4,13 +4,13 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, get_args
 
 import pandas as pd
 
-from fpig.compute import serial_blas
 from fpig.errors import FpigWarning, InputError, StoreError
 from fpig.images.batch import Progress, absolute, no_progress
 from fpig.images.reading import (
@@ -21,6 +21,7 @@ from fpig.images.reading import (
     check_any_readable,
     list_files,
 )
+from fpig.numerics.threads import serial_blas
 from fpig.store.file import Store
 from fpig.words.book import Book, add_fonts, finish, is_finished
 from fpig.words.features import Features
@@ -74,19 +75,21 @@ class WordIndex:
         """Index images, PDFs or folders of them. An interrupted call resumes when repeated.
 
         `fonts` are font files to try beside the built-in ones. `features="grey"` is the grey
-        zoning of Marinai, Marino and Soda, which finds far less.
+        zoning of Marinai, Marino and Soda, which finds far less. With `replace`, the old index
+        stays whole until the new one is finished, and an interrupted call starts again.
         """
         if features not in get_args(Features):
             raise InputError(f"features must be 'gradient' or 'grey', not {features!r}.")
         files, faces = list_files(pages, PAGE_SUFFIXES), _faces(fonts)
         check_any_readable(files)
+        building: AbstractContextManager[Store] = nullcontext(Store(path, _KIND))
         if replace or not _was_interrupted(path, features):
-            with Store.create(path, _KIND, replace=replace) as tx:
-                tx.put_json("features", features)
-                tx.put_json("fonts", [])
-                tx.put_json("next_key", 0)
-        index = cls.open(path)
-        index._add(files, faces, progress)
+            empty = {"features": features, "fonts": [], "next_key": 0}
+            building = Store.build(path, _KIND, empty, replace)
+        with building as store:
+            index = cls(store)
+            index._add(files, faces, progress)
+        index._store = Store(path, _KIND)
         return index
 
     @classmethod
@@ -212,6 +215,10 @@ class WordIndex:
 
     def __repr__(self) -> str:
         return f"<WordIndex {str(self.path)!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Reach another process as a path, not as loaded pages and fonts."""
+        return type(self), (self._store,), {"unreadable": self.unreadable}
 
     def _unfinished(self, what: str) -> str:
         return (

@@ -9,6 +9,7 @@ import pytest
 
 from fpig.cli import console
 from fpig.cli.main import main
+from fpig.numerics import kernels
 
 
 @pytest.fixture
@@ -16,6 +17,7 @@ def fpig(capfd, monkeypatch, tmp_path):
     """Run the command in this process, in an empty folder, and return its status, out and err."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(console, "_LOG_SECONDS", float("inf"))  # Compiling makes a run long.
+    monkeypatch.setattr(kernels, "_PATIENCE_SECONDS", float("inf"))
     monkeypatch.setattr(signal, "signal", lambda number, handler: None)
 
     def run(*arguments):

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -121,3 +123,24 @@ def test_cluster_command_writes_a_table_and_a_sheet(photos, tmp_path, browser_pa
 def test_report_may_not_replace_a_picture(album):
     with pytest.raises(InputError, match="must end in"):
         run("search", album.path, album.files[0], "--report", album.files[1])
+
+
+def test_a_replaced_index_is_kept_until_the_new_one_is_whole(photos, tmp_path):
+    def press(description, total):
+        raise KeyboardInterrupt
+
+    path, one = tmp_path / "a.fpig", next(photos.iterdir())
+    old = ImageIndex.create(path, photos)
+    with pytest.raises(KeyboardInterrupt):
+        ImageIndex.create(path, one, replace=True, progress=press)
+    assert len(old) == 48
+    assert len(ImageIndex.create(path, one, replace=True)) == len(old) == 1
+
+
+def test_importing_leaves_pillows_size_warning_alone():
+    script = (
+        "import warnings, fpig.images, PIL.Image;"
+        "warnings.warn('too large', PIL.Image.DecompressionBombWarning)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "DecompressionBombWarning: too large" in done.stderr

@@ -144,10 +144,10 @@ def test_the_journal_of_a_crash_never_reaches_a_new_file(store, tmp_path, old_fi
 
 def test_a_newer_version_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(transaction, "FORMAT_VERSION", 2)
+        future.setattr(transaction, "FORMAT_VERSION", 99)
         with Store.create(tmp_path / "a.fpig", "model"):
             pass
-    with pytest.raises(StoreError, match=r"version 2.*Upgrade fpig"):
+    with pytest.raises(StoreError, match=r"version 99.*Upgrade fpig"):
         load(tmp_path / "a.fpig")
 
 

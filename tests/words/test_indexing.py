@@ -183,3 +183,14 @@ def test_missing_extra_gives_the_install_command():
     failure = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "MissingExtraError" in failure
     assert "pip install '.[images]'" in failure
+
+
+def test_ctrl_c_while_replacing_keeps_the_old_index(book_copy, scans):
+    def press(description, total):
+        raise KeyboardInterrupt
+
+    before = book_copy.path.read_bytes()
+    with pytest.raises(KeyboardInterrupt):
+        WordIndex.create(book_copy.path, scans, replace=True, progress=press)
+    assert book_copy.path.read_bytes() == before
+    assert list(book_copy.path.parent.iterdir()) == [book_copy.path]

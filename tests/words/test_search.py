@@ -1,3 +1,5 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +151,9 @@ def test_font_that_printed_the_book_is_chosen(book):
 def test_bad_query_names_the_cause(book, call, message):
     with pytest.raises(InputError, match=message):
         call(book, Path(book.pages.file[0]))
+
+
+def test_an_index_that_has_searched_can_go_to_a_worker_process(book):
+    hits = book.search("zanzibar")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert pool.submit(book.search, "zanzibar").result().equals(hits)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.graph.tally import LANES, load, spread
-from fpig.lanes import lane_max, lane_sum, larger, log, smaller, store
 from fpig.models.scoring.terms import NEVER
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import lane_max, lane_sum, larger, log, smaller, store
 
 _OWN_COVARIANCE = 0.6
 _LEAST_GRAIN_PORTION = 0.03

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.models.kmeans import centres_of, squared_distances
+from fpig.numerics.kernels import kernel
 
 
 @kernel

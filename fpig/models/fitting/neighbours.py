@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.graph.tally import LANES, add_scores, count_shares, lane_width, load, spread
-from fpig.lanes import exp, lane_sum, store
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import exp, lane_sum, store
 from fpig.table.binning import Binning
 
 _KERNEL_WIDTH = 1.5

@@ -5,12 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.graph.tally import LANES, add_scores, count_shares, load
-from fpig.lanes import store
 from fpig.models.scoring.paths import KINDS, Paths, Tables
 from fpig.models.scoring.softmax import reassign
 from fpig.models.scoring.terms import Smoothing, fill_terms, log_priors
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import store
 
 _TOLERANCE = 2e-3
 _LEAST_MOVE = 0.75

@@ -2,9 +2,18 @@
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.graph.tally import LANES, lane_width, load, spread
-from fpig.lanes import at_most, exp, lane_max, lane_sum, larger, lowest_bit, magnitude, store
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import (
+    at_most,
+    exp,
+    lane_max,
+    lane_sum,
+    larger,
+    lowest_bit,
+    magnitude,
+    store,
+)
 
 
 def hard_shares(labels: np.ndarray, weights: np.ndarray, n_labels: int) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.graph.tally import LANES, load, spread
-from fpig.lanes import lane_sum, magnitude, store
 from fpig.models.scoring.softmax import exponentiate
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import lane_sum, magnitude, store
 
 _PENALTY = 2.0
 _NEGLIGIBLE_LOSS = 5e-4

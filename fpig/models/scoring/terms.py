@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fpig.compute import kernel
 from fpig.graph.tally import LANES, in_lanes, load, spread
-from fpig.lanes import exp, lane_sum, larger, log, root, store
 from fpig.models.scoring.paths import Tables
+from fpig.numerics.kernels import kernel
+from fpig.numerics.lanes import exp, lane_sum, larger, log, root, store
 from fpig.table.binning import COARSE_SLOTS, Binning
 
 _BANDWIDTH = 1.2

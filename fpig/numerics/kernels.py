@@ -1,0 +1,93 @@
+"""The `@kernel` decorator: numba, with a cache that can be trusted and a Ctrl-C that works."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+from numba.core import event
+from numba.core.registry import CPUDispatcher
+
+from fpig.numerics.kernel_cache import use_package_cache
+
+_PATIENCE_SECONDS = 3
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile a function with numba on first use: cached on disk, and free of the GIL."""
+    if function is None:
+        return lambda later: kernel(later, **options)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    compiled = numba.njit(**options)(function)
+    if isinstance(compiled, CPUDispatcher):  # Not under NUMBA_DISABLE_JIT.
+        compiled.__class__ = _Interruptible
+        use_package_cache(compiled)
+    return compiled
+
+
+class _Interruptible(CPUDispatcher):
+    """A kernel from which Ctrl-C comes out as `KeyboardInterrupt`."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        try:
+            return CPUDispatcher.__call__(self, *arguments, **named)
+        except SystemError as error:
+            # numba runs Python to wrap a returned array. A signal handler that was waiting for
+            # the kernel raises there, and numba returns without passing that on.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
+
+    def compile(self, signature: Any) -> Any:
+        with _ctrl_c_deferred():
+            return super().compile(signature)
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Hold back the first Ctrl-C, which LLVM's calls into Python would swallow."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed = False
+
+    def remember(number: int, frame: Any) -> None:
+        nonlocal pressed
+        pressed = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, remember)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if pressed:
+            raise KeyboardInterrupt
+
+
+class _CompileNotice(event.Listener):
+    """Logs, once, why a first run takes so long."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    def on_start(self, happening: Any) -> None:
+        if (happening.data["dispatcher"].py_func.__module__ or "").startswith("fpig."):
+            self._since = self._since or time.monotonic()
+            if time.monotonic() - self._since > _PATIENCE_SECONDS:
+                self._since = float("inf")
+                logging.getLogger("fpig").info(
+                    "Compiling for this processor, which is usually needed once."
+                )
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,63 @@
+"""How many threads to use, and sharing work among them."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+import numba
+import numpy as np  # noqa: F401  (loads the BLAS whose limits are read below)
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+_LIMITING = threading.Lock()
+if hasattr(os, "register_at_fork"):  # A child must not inherit it locked.
+    os.register_at_fork(
+        before=_LIMITING.acquire,
+        after_in_parent=_LIMITING.release,
+        after_in_child=_LIMITING.release,
+    )
+
+
+@cache
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def thread_count() -> int:
+    """Return the threads to use, as OMP_NUM_THREADS, NUMBA_NUM_THREADS or threadpoolctl allow."""
+    limits = [pool.num_threads for pool in _pools().lib_controllers]
+    return max(1, min([numba.config.NUMBA_NUM_THREADS, *filter(None, limits)]))
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Run BLAS on one thread: small products are faster so, and round alike on any core count.
+
+    Most BLAS libraries have one limit for the whole process. A limit that is 1 already may be
+    another thread's doing, so it is left alone: to restore it later would make it last for good.
+    """
+    with ExitStack() as restore:
+        with _LIMITING:
+            blas = _pools().select(user_api="blas")
+            parallel = [pool.filepath for pool in blas.lib_controllers if pool.num_threads != 1]
+            restore.enter_context(blas.select(filepath=parallel).limit(limits=1))
+        yield
+
+
+def map_ranges(work: Callable[[int, int], Result], size: int, least: int) -> list[Result]:
+    """Call `work(start, stop)` on consecutive shares of `range(size)`, one for each thread.
+
+    A share holds at least `least` items. Plain threads are used because, unlike numba's own
+    pools, they are safe after a fork and under the caller's threads.
+    """
+    shares = 1 if size < 2 * least else min(thread_count(), size // least)
+    if shares == 1:
+        return [work(0, size)]
+    cuts = [size * share // shares for share in range(shares + 1)]
+    with ThreadPoolExecutor(shares) as pool:
+        return list(pool.map(lambda span: work(*span), pairwise(cuts)))
