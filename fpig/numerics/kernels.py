@@ -24,28 +24,35 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     compiled = numba.njit(**options)(function)
     if isinstance(compiled, CPUDispatcher):  # Not under NUMBA_DISABLE_JIT.
-        compiled.__class__ = _Interruptible
+        returns = str(function.__annotations__.get("return", Any))
+        # Wrapping a call takes half a microsecond, which a single vector search would feel.
+        may_return_array = "ndarray" in returns or "Any" in returns
+        compiled.__class__ = _ArrayKernel if may_return_array else _Kernel
         use_package_cache(compiled)
     return compiled
 
 
-class _Interruptible(CPUDispatcher):
-    """A kernel from which Ctrl-C comes out as `KeyboardInterrupt`."""
+class _Kernel(CPUDispatcher):
+    """A kernel whose compilation Ctrl-C stops cleanly."""
+
+    def compile(self, signature: Any) -> Any:
+        with _ctrl_c_deferred():
+            return super().compile(signature)
+
+
+class _ArrayKernel(_Kernel):
+    """numba runs Python to wrap a returned array. A signal handler that was waiting for the
+    kernel raises there, and numba would turn that into a `SystemError`.
+    """
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         try:
             return CPUDispatcher.__call__(self, *arguments, **named)
         except SystemError as error:
-            # numba runs Python to wrap a returned array. A signal handler that was waiting for
-            # the kernel raises there, and numba returns without passing that on.
             cause: BaseException = error
             while isinstance(cause, SystemError) and cause.__cause__:
                 cause = cause.__cause__
             raise cause from None
-
-    def compile(self, signature: Any) -> Any:
-        with _ctrl_c_deferred():
-            return super().compile(signature)
 
 
 @contextmanager

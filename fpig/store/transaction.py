@@ -12,7 +12,7 @@ import numpy as np
 from fpig.errors import StoreError
 from fpig.store.connection import Connection, Entries, damaged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BLOCK_BYTES = 1 << 16
 _PLAIN_KINDS = "biufSUMm"
 _HEAD = "head"

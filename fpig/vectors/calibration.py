@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fpig.vectors import holdout
+from fpig.vectors.families import without_families
 from fpig.vectors.searcher import Effort, Searcher, Settings
 from fpig.vectors.snapshot import Snapshot
 
@@ -68,10 +69,21 @@ def usual_level(k: int) -> int:
 
 def _calibrate(snapshot: Snapshot, goal: Goal) -> tuple[float, float]:
     """Return the gap and the margin for a goal."""
-    queries = snapshot.tuning.examples
-    queries, copies = (
-        (queries, np.zeros(len(queries), int)) if len(queries) else _held_out(snapshot)
-    )
+    if len(snapshot.tuning.examples):
+        return _cheapest(snapshot, snapshot.tuning.examples, 0, goal)
+    queries, copies = _held_out(snapshot)
+    gap, margin = _cheapest(snapshot, queries, copies, goal)
+    if margin < math.inf and (strangers := without_families(snapshot, queries, copies)):
+        other_gap, other_margin = _cheapest(*strangers, 0, goal)
+        return max(gap, other_gap), max(margin, other_margin)
+    return gap, margin
+
+
+def _cheapest(
+    snapshot: Snapshot, queries: np.ndarray, copies: np.ndarray | int, goal: Goal
+) -> tuple[float, float]:
+    """Return the least gap and margin that serve some queries, each held `copies` times."""
+    copies = np.broadcast_to(copies, len(queries))
     if len(queries) < holdout.FEWEST or goal.level * 2 > len(snapshot):
         return (0.0 if goal.n_probe else math.inf), math.inf
     # Recall at a large k varies less from query to query.

@@ -104,9 +104,13 @@ class Cell:
             and np.array_equal(self._squares() < np.inf, self._is_live())
         )
 
+    def _blocks(self) -> np.ndarray:
+        """Return the packed members as four-byte words, indexed by block, word and member."""
+        words = self.data[self._members_offset : self.slots_offset].view(np.float32)
+        return words.reshape(-1, self.rank // 4 + 3, LANES)
+
     def _squares(self) -> np.ndarray:
-        blocks = self.data[self._members_offset : self.slots_offset].view(np.float32)
-        return blocks.reshape(-1, self.rank // 4 + 3, LANES)[:, -2]
+        return self._blocks()[:, -2]
 
     def _is_live(self) -> np.ndarray:
         return self.slots[: self.coded].reshape(-1, LANES) >= 0
@@ -121,8 +125,20 @@ class Cell:
         cell = replace(
             self, data=_join([self.data[: self.slots_offset], *slots]), stamp=new_stamp()
         )
-        cell._squares()[~cell._is_live()] = np.inf
+        cell._erase_removed()
         return cell
+
+    def renumbered(self, live: np.ndarray) -> "Cell":
+        """Return the cell for rows that are only those in the ascending slots `live`."""
+        cell = replace(self, data=_join([self.data]), stamp=new_stamp())
+        cell.slots[self.slots >= 0] = np.searchsorted(live, self.members())
+        cell._erase_removed()
+        return cell
+
+    def _erase_removed(self) -> None:
+        is_removed = ~self._is_live()
+        self._blocks().transpose(0, 2, 1)[is_removed] = 0
+        self._squares()[is_removed] = np.inf
 
 
 def _missed_cosines(missed: np.ndarray, lost_ratios: np.ndarray) -> np.ndarray:

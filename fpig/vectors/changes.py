@@ -45,7 +45,7 @@ class Catalogue:
         """Return each id's slot, or raise an error that names an unknown id."""
         slots = self.find(snapshot, ids)
         if (slots < 0).any():
-            raise InputError(f"The id {ids[slots.argmin()].item()!r} is not in the index.")
+            raise InputError(f"The id {ids.item(slots.argmin())!r} is not in the index.")
         return slots
 
 
@@ -56,8 +56,8 @@ def _sort(ids: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
 
 def start(vectors: np.ndarray, ids: Any, cosine: bool, partition: Partition | None) -> Snapshot:
     space = Space.choose(vectors, cosine)
-    ids = _new_ids(ids, len(vectors), None, 0)
-    snapshot = train(space, space.hold(vectors), ids, partition)
+    ids, held = _new_ids(ids, len(vectors), None, 0), space.hold(vectors)
+    snapshot = train(space, held, space.remainders(vectors, held), ids, partition)
     return replace(snapshot, next_id=_next_id(ids, 0))
 
 
@@ -70,15 +70,11 @@ def add(
         return old, ids
     taken = catalogue.find(old, ids) >= 0
     if taken.any():
-        raise InputError(f"The id {ids[taken.argmax()].item()!r} is already in the index.")
-    if not len(old):
-        new = start(vectors, ids, old.space.cosine, partition)
-    elif old.changes + len(ids) > _RETRAIN_SHARE * old.trained:
-        live = old.live_slots()
-        held = np.concatenate([old.rows.vectors[live], old.space.hold(vectors)])
-        new = _retrained(old, held, np.concatenate([old.rows.ids[live], ids]), partition)
+        raise InputError(f"The id {ids.item(taken.argmax())!r} is already in the index.")
+    if len(old):
+        new = _extended(old, vectors, ids, partition)
     else:
-        new = _retuned_if_due(old.with_added(old.space.hold(vectors), ids))
+        new = start(vectors, ids, old.space.cosine, partition)
     return replace(new, next_id=_next_id(ids, old.next_id)), ids
 
 
@@ -87,18 +83,51 @@ def remove(old: Snapshot, catalogue: Catalogue, ids: Any, partition: Partition |
     if old.changes + len(slots) <= _RETRAIN_SHARE * old.trained:
         return _retuned_if_due(old.without(slots))
     live = np.setdiff1d(old.live_slots(), slots, assume_unique=True)
-    return _retrained(old, old.rows.vectors[live], old.rows.ids[live], partition)
+    vectors, remainders, ids = (column[live] for column in old.rows.columns[:3])
+    return _retrained(old, old.space, vectors, remainders, ids, partition)
+
+
+def _extended(
+    old: Snapshot, vectors: np.ndarray, ids: np.ndarray, partition: Partition | None
+) -> Snapshot:
+    space, held = old.space, old.space.hold(vectors)
+    remainders = space.remainders(vectors, held, old.rows.has_remainders)
+    fits = remainders.shape[1] == old.rows.remainders.shape[1]
+    if fits and old.changes + len(ids) <= _RETRAIN_SHARE * old.trained:
+        return _retuned_if_due(old.with_added(held, remainders, ids))
+
+    live = old.live_slots()
+    ids = np.concatenate([old.rows.ids[live], ids])
+    if space.suits(vectors, held):
+        held = np.concatenate([old.rows.vectors[live], held])
+        remainders = np.concatenate([old.rows.remainders[live], remainders])
+    else:
+        vectors = np.concatenate([old.originals(live), vectors])
+        space = Space.choose(vectors, space.cosine)
+        held = space.hold(vectors)
+        remainders = space.remainders(vectors, held)
+    return _retrained(old, space, held, remainders, ids, partition)
 
 
 def _retrained(
-    old: Snapshot, vectors: np.ndarray, ids: np.ndarray, partition: Partition | None
+    old: Snapshot,
+    space: Space,
+    vectors: np.ndarray,
+    remainders: np.ndarray,
+    ids: np.ndarray,
+    partition: Partition | None,
 ) -> Snapshot:
+    def moved(points: np.ndarray) -> np.ndarray:
+        if space is old.space:
+            return points
+        return replace(space, cosine=False).enter(old.space.leave(points), "Vector")
+
     centres = None
     # A file holds no partitioner, and one that suited more rows may refuse fewer.
     if old.router.is_custom and (partition is None or len(ids) < old.trained):
-        partition, centres = None, old.router.full_centres()
-    new = train(old.space, vectors, ids, partition, centres)
-    return replace(new, tuning=Tuning(old.tuning.examples), next_id=old.next_id)
+        partition, centres = None, moved(old.router.full_centres())
+    new = train(space, vectors, remainders, ids, partition, centres)
+    return replace(new, tuning=Tuning(moved(old.tuning.examples)), next_id=old.next_id)
 
 
 def _retuned_if_due(snapshot: Snapshot) -> Snapshot:
@@ -109,7 +138,7 @@ def _retuned_if_due(snapshot: Snapshot) -> Snapshot:
 
 def _new_ids(ids: Any, count: int, like: np.ndarray | None, next_id: int) -> np.ndarray:
     if ids is None:
-        if like is not None and len(like) and like.dtype.kind == "U":
+        if like is not None and len(like) and like.dtype == object:
             raise InputError("This index's ids are text, so new vectors need ids too.")
         if next_id + count >= 2**63:
             raise InputError("No whole number is left above the highest id. Pass ids.")

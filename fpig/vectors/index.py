@@ -14,6 +14,7 @@ from fpig.errors import InputError
 from fpig.store.file import Store, Transaction
 from fpig.vectors import changes, holdout
 from fpig.vectors.calibration import Wish, usual_level
+from fpig.vectors.far import scan_precisely
 from fpig.vectors.rows import as_ids
 from fpig.vectors.saving import read_snapshot, write_snapshot
 from fpig.vectors.searcher import Effort, Searcher
@@ -56,7 +57,7 @@ class VectorIndex:
     --------
     >>> index = VectorIndex().fit([[0, 0], [3, 4], [9, 9]], ids=["a", "b", "c"])
     >>> index.search([[0, 0]], k=2)
-    (array([[0., 5.]], dtype=float32), array([['a', 'b']], dtype='<U1'))
+    (array([[0., 5.]], dtype=float32), array([['a', 'b']], dtype=object))
     """
 
     def __init__(
@@ -103,7 +104,13 @@ class VectorIndex:
         """
         snapshot = self._current()
         searcher = snapshot.searchers.get((k, self.recall, self.n_probe, self.shortlist))
-        return (searcher or self._searcher(snapshot, k)).run(snapshot.space.queries(Q))[:2]
+        queries = snapshot.space.queries(Q)
+        distances, ids, _ = (searcher or self._searcher(snapshot, k)).run(queries)
+        if snapshot.rows.has_remainders:
+            far = np.flatnonzero(snapshot.space.is_far(queries, 0.5))
+            given = as_vectors(Q, queries.shape[1])[far]
+            distances[far], ids[far] = scan_precisely(snapshot, given, ids.shape[1])
+        return distances, ids
 
     def search_effort(self, Q: Any, k: int = 10) -> dict[str, float]:
         """Return the cells probed and the vectors scanned and re-ranked, for the mean query."""
@@ -173,7 +180,7 @@ class VectorIndex:
         with self._lock:
             snapshot = self._current()
             slots = self._catalogue.slots(snapshot, as_ids(ids, snapshot.rows.ids))
-        return snapshot.space.leave(snapshot.rows.vectors[slots])
+        return snapshot.originals(slots)
 
     def __repr__(self) -> str:
         held = (
@@ -210,10 +217,10 @@ class VectorIndex:
         return index
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a copy, atomically. It may replace a vector index, but no other file."""
-        self._current()
+        """Write a copy without the removed vectors. It may replace a vector index only."""
+        snapshot = self._current().without_traces()
         with Store.create(path, _KIND, replace=True) as tx:
-            self.write(tx)
+            write_snapshot(tx, "", snapshot, self._options())
 
     def write(self, tx: Transaction, prefix: str = "") -> None:
         """Store the index under a prefix in any fpig file, writing only what is not there yet."""

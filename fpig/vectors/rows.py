@@ -14,7 +14,10 @@ _LARGEST_MERGED = 2_048
 
 
 def as_ids(ids: Any, like: np.ndarray | None = None) -> np.ndarray:
-    """Return a new array of int64 or of text, of the same kind as `like` if that has any."""
+    """Return a new array of int64 or of str objects, of the same kind as `like` if that has any.
+
+    NumPy's fixed-width text would pad every id to the length of the longest.
+    """
     is_bare = isinstance(ids, str) or not hasattr(ids, "__iter__")
     items = [ids] if is_bare else ids if hasattr(ids, "__array__") else list(ids)
     array = np.asarray(items, dtype=object if isinstance(items, list) else None)
@@ -25,7 +28,7 @@ def as_ids(ids: Any, like: np.ndarray | None = None) -> np.ndarray:
         return np.empty(0, np.int64 if like is None else like.dtype)
     kinds = set(map(type, array)) if array.dtype.kind in "OT" else {array.dtype.type}
     if all(issubclass(kind, str) for kind in kinds):
-        array = np.array(array.tolist(), dtype=str)
+        array = np.fromiter(map(str.__str__, array.tolist()), object, len(array))
     elif all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
         if not -(2**63) <= int(array.min()) <= int(array.max()) < 2**63:
             raise InputError("Whole-number ids must fit in 64 signed bits. Pass them as text.")
@@ -34,16 +37,18 @@ def as_ids(ids: Any, like: np.ndarray | None = None) -> np.ndarray:
         names = " and ".join(sorted(kind.__name__ for kind in kinds))
         raise InputError(f"Ids must be all whole numbers or all text, not {names}.")
     if like is not None and len(like) and like.dtype.kind != array.dtype.kind:
-        wanted = "text" if like.dtype.kind == "U" else "whole numbers"
-        raise InputError(f"This index's ids are {wanted}, unlike {array[0].item()!r}.")
+        wanted = "text" if like.dtype == object else "whole numbers"
+        raise InputError(f"This index's ids are {wanted}, unlike {array.item(0)!r}.")
     return array
 
 
 def check_distinct(ids: np.ndarray) -> None:
+    if ids.dtype == object and len(set(ids)) == len(ids):  # Sorting text is slow.
+        return
     ordered = np.sort(ids)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if len(repeated):
-        raise InputError(f"The id {repeated[0].item()!r} is given more than once.")
+        raise InputError(f"The id {repeated.item(0)!r} is given more than once.")
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class Rows:
     """The first slots of some buffers. Older versions see fewer slots of the same buffers."""
 
     vectors: np.ndarray
+    remainders: np.ndarray  # What rounding took from `vectors`. As a rule it has no columns.
     ids: np.ndarray
     homes: np.ndarray  # The cell that each was put in.
     batches: tuple[tuple[int, int], ...]  # The stamp and the size of each run of slots.
@@ -60,14 +66,29 @@ class Rows:
 
     @classmethod
     def of(
-        cls, vectors: np.ndarray, ids: np.ndarray, homes: np.ndarray, batches: tuple = ()
+        cls,
+        vectors: np.ndarray,
+        remainders: np.ndarray,
+        ids: np.ndarray,
+        homes: np.ndarray,
+        batches: tuple = (),
     ) -> "Rows":
         batches = batches or ((new_stamp(), len(ids)),)
-        return cls(vectors, ids, homes, batches, [])
+        return cls(vectors, remainders, ids, homes, batches, [])
 
     @property
     def columns(self) -> tuple[np.ndarray, ...]:
-        return self.vectors, self.ids, self.homes
+        return self.vectors, self.remainders, self.ids, self.homes
+
+    @property
+    def has_remainders(self) -> bool:
+        return self.remainders.shape[1] > 0
+
+    def precise(self, slots: np.ndarray) -> np.ndarray:
+        """Return held vectors with all the digits that are kept of them."""
+        if not self.has_remainders:
+            return self.vectors[slots]
+        return self.vectors[slots].astype(np.float64) + self.remainders[slots]
 
     def spans(self) -> dict[int, slice]:
         """Return the slots of each batch, by its stamp."""
@@ -78,7 +99,7 @@ class Rows:
         }
 
     def extended(self, *more: np.ndarray) -> "Rows":
-        """Return these rows followed by more vectors, ids and homes."""
+        """Return these rows followed by more of each of the `columns`."""
         used, size = len(self.ids), len(self.ids) + len(more[0])
         if size > MOST_VECTORS:
             raise InputError(f"An index holds at most {MOST_VECTORS:,} vectors.")
@@ -91,8 +112,8 @@ class Rows:
         batches, last = list(self.batches), size - used
         while len(batches) > 1 and batches[-1][1] < 2 * last <= _LARGEST_MERGED:
             last += batches.pop()[1]
-        vectors, ids, homes = (array[:size] for array in buffers)
-        return Rows(vectors, ids, homes, (*batches, (new_stamp(), last)), [buffers])
+        vectors, remainders, ids, homes = (array[:size] for array in buffers)
+        return Rows(vectors, remainders, ids, homes, (*batches, (new_stamp(), last)), [buffers])
 
     def __reduce__(self) -> tuple:
         return self.of, (*self.columns, self.batches)

@@ -1,5 +1,7 @@
 """An index in an fpig file. Every part is named by a stamp, so only what changed is moved."""
 
+import json
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -15,9 +17,7 @@ from fpig.vectors.packing import padded
 from fpig.vectors.router import Router
 from fpig.vectors.rows import Rows
 from fpig.vectors.snapshot import Snapshot, Tuning
-from fpig.vectors.space import Space
-
-_COLUMNS = "vectors", "ids", "homes"
+from fpig.vectors.space import Space, reach_of
 
 
 def write_snapshot(tx: Transaction, prefix: str, snapshot: Snapshot, options: dict) -> None:
@@ -33,14 +33,20 @@ def write_snapshot(tx: Transaction, prefix: str, snapshot: Snapshot, options: di
     }
     parts |= {f"{name}/{snapshot.stamp}": array for name, array in shared.items()}
     for stamp, span in rows.spans().items():
-        for name, column in zip(_COLUMNS, rows.columns, strict=True):
-            parts[f"{name}/{stamp}"] = column[span]
+        parts[f"vectors/{stamp}"], parts[f"homes/{stamp}"] = rows.vectors[span], rows.homes[span]
+        parts[f"ids/{stamp}"] = rows.ids[span]
+        if rows.has_remainders:
+            parts[f"remainders/{stamp}"] = rows.remainders[span]
 
     stored = {key.removeprefix(f"{prefix}parts/") for key in tx.keys(f"{prefix}parts/")}
     for name in sorted(stored - parts.keys()):
         tx.delete(f"{prefix}parts/{name}")
     for name, array in parts.items():
-        if name not in stored:
+        if name in stored:
+            continue
+        if array.dtype == object:
+            tx.put_json(f"{prefix}parts/{name}", array.tolist())
+        else:
             tx.put_array(f"{prefix}parts/{name}", array)
     layout = [(cell.stamp, cell.rank, cell.coded) for cell in snapshot.cells]
     tx.put_array(f"{prefix}cells", np.array(layout, np.int64))
@@ -48,7 +54,7 @@ def write_snapshot(tx: Transaction, prefix: str, snapshot: Snapshot, options: di
     found = [[*goal, *values] for goal, values in list(tuning.found.items())]
     head = {
         "options": options,
-        "space": [space.scale, space.cosine],
+        "space": [space.scale, space.cosine, *([space.reach] if space.reach < math.inf else [])],
         "router": [router.rank, router.typical, router.lost, router.is_custom],
         "snapshot": snapshot.counts,
         "tuning": [tuning.changes, tuning.stamp, found],
@@ -62,19 +68,32 @@ def read_snapshot(tx: Transaction, prefix: str, known: Snapshot | None) -> tuple
     def part(name: str, stamp: int) -> np.ndarray:
         return tx.get_array(f"{prefix}parts/{name}/{stamp}")
 
+    def batch(stamp: int) -> list[np.ndarray]:
+        vectors, ids = part("vectors", stamp), part("ids", stamp)
+        remainders = np.zeros((len(vectors), 0), np.float32)
+        if f"{prefix}parts/remainders/{stamp}" in tx:
+            remainders = part("remainders", stamp)
+        if ids.dtype == np.uint8:
+            ids = np.array(json.loads(ids.tobytes()), object)
+        elif ids.dtype.kind == "U":  # Format version 1.
+            ids = ids.astype(object)
+        return [vectors, remainders, ids, part("homes", stamp)]
+
     head = tx.get_json(f"{prefix}head")
     stamp = head["snapshot"][-1]
     batches = tuple(map(tuple, tx.get_array(f"{prefix}batches").tolist()))
     if known is not None and known.stamp == stamp:
         space, router = known.space, known.router
-        rows = _read_rows(part, batches, known.rows)
+        rows = _read_rows(batch, batches, known.rows)
         old_cells = {cell.stamp: cell for cell in known.cells}
     else:
         space = Space(part("origin", stamp), *head["space"])
         router = Router(
             part("mean", stamp), part("axes", stamp), part("centres", stamp), *head["router"]
         )
-        rows, old_cells = _read_rows(part, batches, None), {}
+        rows, old_cells = _read_rows(batch, batches, None), {}
+        if space.reach == math.inf:  # Format version 1 does not store it.
+            space = replace(space, reach=reach_of(rows.vectors))
 
     layout = tx.get_array(f"{prefix}cells").tolist()
     new = [
@@ -93,17 +112,20 @@ def read_snapshot(tx: Transaction, prefix: str, known: Snapshot | None) -> tuple
     return snapshot, head["options"]
 
 
-def _read_rows(part: Callable[[str, int], np.ndarray], batches: tuple, known: Rows | None) -> Rows:
+def _read_rows(
+    batch: Callable[[int], list[np.ndarray]], batches: tuple, known: Rows | None
+) -> Rows:
     """Return the stored rows. Those that `known` begins with are neither read nor moved."""
     shared = len(set(batches) & set(known.batches)) if known else 0
     if known and shared == len(batches) == len(known.batches):
         return known
-    pieces = [[part(name, stamp) for stamp, _ in batches[shared:]] for name in _COLUMNS]
+    pieces = zip(*(batch(stamp) for stamp, _ in batches[shared:]), strict=True)
     if shared == len(batches):  # The file was put back to an earlier state.
-        return _read_rows(part, batches, None)
-    vectors, ids, homes = read = [np.concatenate(own) if len(own) > 1 else own[0] for own in pieces]
+        return _read_rows(batch, batches, None)
+    read = [np.concatenate(own) if len(own) > 1 else own[0] for own in pieces]
     if not known or not shared:
-        return Rows.of(vectors, ids, homes, batches)
+        vectors, remainders, ids, homes = read
+        return Rows.of(vectors, remainders, ids, homes, batches)
     # The last batches known may have been merged into larger ones since.
     start = sum(size for _, size in batches[:shared])
     overlap = len(known.ids) - start
@@ -112,7 +134,7 @@ def _read_rows(part: Callable[[str, int], np.ndarray], batches: tuple, known: Ro
         for old, new in zip(known.columns, read, strict=True)
     ):
         return replace(known.extended(*(new[overlap:] for new in read)), batches=batches)
-    return _read_rows(part, batches, None)
+    return _read_rows(batch, batches, None)
 
 
 def _fit_together(
@@ -124,6 +146,7 @@ def _fit_together(
     return (
         rows.vectors.dtype in (np.uint8, np.float32)
         and all(array.dtype == np.float32 and np.isfinite(array).all() for array in floats)
+        and rows.ids.dtype in (np.int64, object)
         and rows.vectors.shape == (len(rows.ids), width)
         and router.mean.shape == router.axes.shape[1:] == (width,)
         and router.depth % LANES == 0

@@ -34,7 +34,7 @@ class Searcher:
     def __init__(self, snapshot: Snapshot, k: int, settings: Settings) -> None:
         router, rows = snapshot.router, snapshot.rows
         self._k, self._space = k, snapshot.space
-        self._text_ids = rows.ids if rows.ids.dtype.kind == "U" else None
+        self._text_ids = rows.ids if rows.ids.dtype == object else None
         self._step = 1 + _CHUNK_FLOATS // (len(snapshot.cells) + router.depth + 64)
         # The kernel reads these by address, so they must live as long as this does.
         self._cells = snapshot.cells

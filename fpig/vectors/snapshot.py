@@ -74,6 +74,10 @@ class Snapshot:
         """A cache of the searchers made for this state."""
         return {}
 
+    def originals(self, slots: np.ndarray) -> np.ndarray:
+        """Return the vectors in some slots, in the user's coordinates."""
+        return self.space.leave(self.rows.precise(slots))
+
     def live_slots(self) -> np.ndarray:
         return np.sort(np.concatenate([cell.members() for cell in self.cells]))
 
@@ -82,17 +86,30 @@ class Snapshot:
         members = [self.cells[home].slots for home in np.unique(self.rows.homes[slots])]
         return np.isin(slots, np.concatenate([slots[:0], *members]))
 
-    def with_added(self, vectors: np.ndarray, ids: np.ndarray) -> "Snapshot":
+    def with_cells(self, cells: list[Cell]) -> "Snapshot":
+        return self.assemble(self.space, self.router, self.rows, cells, self.tuning, *self.counts)
+
+    def without_traces(self) -> "Snapshot":
+        """Return a state that answers alike, but holds no vector, id or code of a removed row."""
+        live = self.live_slots()
+        if len(live) == len(self.rows.ids):
+            return self
+        rows = Rows.of(*(column[live] for column in self.rows.columns))
+        return replace(self, rows=rows).with_cells([cell.renumbered(live) for cell in self.cells])
+
+    def with_added(
+        self, vectors: np.ndarray, remainders: np.ndarray, ids: np.ndarray
+    ) -> "Snapshot":
         homes = self.router.assign(vectors)
-        rows = self.rows.extended(vectors, ids, homes)
+        rows = self.rows.extended(vectors, remainders, ids, homes)
         groups = self._by_cell(rows, np.arange(len(self.rows.ids), len(rows.ids)))
         changed = {home: self.cells[home].with_added(own) for home, own in groups.items()}
-        return self._with_cells(rows, changed, len(ids))
+        return self._changed(rows, changed, len(ids))
 
     def without(self, slots: np.ndarray) -> "Snapshot":
         groups = self._by_cell(self.rows, slots)
         changed = {home: self.cells[home].without(own) for home, own in groups.items()}
-        return self._with_cells(self.rows, changed, len(slots))
+        return self._changed(self.rows, changed, len(slots))
 
     @staticmethod
     def _by_cell(rows: Rows, slots: np.ndarray) -> dict[int, np.ndarray]:
@@ -100,7 +117,7 @@ class Snapshot:
         groups = label_groups(labels, len(homes))
         return {home: slots[group] for home, group in zip(homes.tolist(), groups, strict=False)}
 
-    def _with_cells(self, rows: Rows, changed: dict[int, Cell], changes: int) -> "Snapshot":
+    def _changed(self, rows: Rows, changed: dict[int, Cell], changes: int) -> "Snapshot":
         stale = [home for home, cell in changed.items() if self.router.rank and cell.is_stale()]
         groups = [changed[home].members() for home in stale]
         changed.update(

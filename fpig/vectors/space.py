@@ -1,7 +1,7 @@
 """Checking users' vectors, and the float32 coordinates in which they are held."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from fpig.errors import InputError
 from fpig.numerics.kernels import kernel
 from fpig.numerics.threads import map_ranges
+from fpig.vectors.geometry import squared_norms
 
 MOST_DIMENSIONS = 65_536  # Byte products of more could overflow 32 bits.
 _LARGEST_SQUARE = 1e32
@@ -46,17 +47,19 @@ class Space:
     """A vector x is held as (x − origin) × scale, after division by its length if `cosine`.
 
     The origin and the scale stay 0 and 1 unless float32 would lose the data otherwise, or a
-    scale of 255 makes all values whole bytes.
+    scale of 255 makes all values whole bytes. No one origin suits groups that lie very far apart:
+    beyond `reach` from it, in held units, float32 blurs the distances between neighbours.
     """
 
     origin: np.ndarray
     scale: float
     cosine: bool
+    reach: float = math.inf
 
     @classmethod
     def choose(cls, vectors: np.ndarray, cosine: bool) -> "Space":
         plain = cls(np.zeros(vectors.shape[1]), 1.0, cosine)
-        sample = vectors[:: 1 + len(vectors) // 256].astype(np.float64)
+        sample = _sample(vectors)
         sample = sample[np.isfinite(sample).all(axis=1) & sample.any(axis=1)]
         if not len(sample):
             return plain
@@ -66,14 +69,14 @@ class Space:
         elif np.abs(sample).max() < 256:
             for scale in (1.0, 255.0):
                 if _is_bytes((sample * scale).astype(np.float32)):
-                    return cls(plain.origin, scale, cosine)
+                    return cls(plain.origin, scale, cosine, reach_of(sample * scale))
         middle = np.quantile(sample, 0.5, axis=0, method="lower")
         offsets = np.abs(sample - middle).max(axis=1)
         spread = float(np.median(offsets[offsets > 0])) if offsets.any() else 0.0
         is_far = np.abs(middle) > (100 * spread or 1e4)
         size = spread or float(np.abs(middle).max())
         scale = 1.0 if 1e-4 < size < 1e6 else 2.0 ** min(-math.frexp(size)[1], 1000)
-        return cls(middle * is_far, scale, cosine)
+        return cls(middle * is_far, scale, cosine, reach_of((sample - middle) * scale))
 
     @cached_property
     def _plain_shape(self) -> tuple[int, ...] | None:
@@ -116,9 +119,40 @@ class Space:
             map_ranges(lambda start, stop: fill(rows, start, stop), len(rows), step)
         return rows
 
+    def precise(self, vectors: np.ndarray) -> np.ndarray:
+        """Return sound vectors in held coordinates, as float64."""
+        held = np.empty(vectors.shape)
+        vectors = np.ascontiguousarray(vectors, np.float64)
+        _transform(vectors, self.origin, self.scale, self.cosine, held)
+        return held
+
+    def is_far(self, held: np.ndarray, share: float = 1.0) -> np.ndarray:
+        """Mark the rows that lie beyond a share of the reach."""
+        if held.dtype == np.uint8:
+            return np.zeros(len(held), bool)
+        return np.sqrt(squared_norms(held)) > np.float64(share * self.reach)
+
+    def suits(self, vectors: np.ndarray, held: np.ndarray) -> bool:
+        """Say whether new vectors lie within reach, by the gaps among the old and among them."""
+        reach = min(self.reach, reach_of(self.precise(_sample(vectors))))
+        return self.reach < math.inf and not replace(self, reach=reach).is_far(held).any()
+
+    def remainders(self, vectors: np.ndarray, held: np.ndarray, wanted: bool = False) -> np.ndarray:
+        """Return what rounding took from far rows; if nothing, no columns unless `wanted`."""
+        far = np.flatnonzero(self.is_far(held))
+        lost = self.precise(vectors[far]) - held[far] if len(far) else np.zeros((0, held.shape[1]))
+        if not (wanted or lost.any()):
+            return np.zeros((len(held), 0), np.float32)
+        remainders = np.zeros(held.shape, np.float32)
+        remainders[far] = lost
+        return remainders
+
     def leave(self, rows: np.ndarray) -> np.ndarray:
         """Return held rows in the user's coordinates."""
-        vectors = rows.astype(np.float32) if self.scale == 1 else rows / np.float64(self.scale)
+        if self.scale == 1:
+            vectors = rows.astype(np.result_type(rows, np.float32))
+        else:
+            vectors = rows / np.float64(self.scale)
         return vectors + self.origin if self.origin.any() else vectors
 
     def unscale(self, distances: np.ndarray) -> np.ndarray:
@@ -140,6 +174,20 @@ class Space:
             f"{name} holds {np.abs(vector).max():.3g}, too large beside the other vectors "
             "for its distances to be computed."
         )
+
+
+def reach_of(held: np.ndarray) -> float:
+    """Return the length at which float32's rounding nears 0.1% of the usual gap between rows."""
+    sample, nearest = _sample(held), []
+    with np.errstate(over="ignore"):
+        for row in sample[:: 1 + len(sample) // 16]:
+            squares = squared_norms(sample - row)
+            nearest.append(squares[squares > 0].min(initial=np.inf))
+    return 1e4 * math.sqrt(np.median(nearest)) if nearest else math.inf
+
+
+def _sample(vectors: np.ndarray) -> np.ndarray:
+    return vectors[:: 1 + len(vectors) // 256].astype(np.float64)
 
 
 def _is_bytes(values: np.ndarray) -> bool:

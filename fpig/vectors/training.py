@@ -29,6 +29,7 @@ _PARTITIONER_SAMPLE = 10_000
 def train(
     space: Space,
     vectors: np.ndarray,
+    remainders: np.ndarray,
     ids: np.ndarray,
     partition: Partition | None,
     centres: np.ndarray | None = None,
@@ -54,7 +55,7 @@ def train(
         cells = side_by_side(fit_cells(router, vectors, groups, share))
     tuning = Tuning(np.empty((0, width), np.float32))
     return Snapshot.assemble(
-        space, router, Rows.of(vectors, ids, homes), cells, tuning, size, share
+        space, router, Rows.of(vectors, remainders, ids, homes), cells, tuning, size, share
     )
 
 

@@ -84,7 +84,7 @@ class WordIndex:
         check_any_readable(files)
         building: AbstractContextManager[Store] = nullcontext(Store(path, _KIND))
         if replace or not _was_interrupted(path, features):
-            empty = {"features": features, "fonts": [], "next_key": 0}
+            empty: dict[str, Any] = {"features": features, "fonts": [], "next_key": 0}
             building = Store.build(path, _KIND, empty, replace)
         with building as store:
             index = cls(store)
