@@ -7,6 +7,7 @@ import typer
 
 from fpig.cli import fitting, options
 from fpig.cli.console import note, print_frame, progress
+from fpig.cli.sources import labelled_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +32,7 @@ def classify(
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
+    missing: options.Missing = None,
     weight: options.ColumnWeights = None,
     sample_weight: options.SampleWeight = None,
     method: Annotated[
@@ -53,21 +55,19 @@ def classify(
     from fpig.cli.validation import cross_validate
     from fpig.models.classifier import FPIGClassifier
     from fpig.table.classes import read_classes
-    from fpig.table.reading import TableFile
     from fpig.table.schema import find_column
 
-    table = TableFile(file, text=[label, *(categorical or ()), *(ignore or ())], **reading)
+    columns = fitting.column_options(ignore, categorical, numeric, missing)
+    table = fitting.open_table(file, reading, columns, label)
     with progress("Reading", 1) as advance:
         frame = table.read(advance)
     label = find_column(frame.columns.tolist(), label)
     classes = read_classes(frame.pop(label))
     if unlabelled := len(frame) - len(classes):
-        frame = frame.loc[classes.index]
+        frame = labelled_rows(frame, classes, columns)
     model = FPIGClassifier(
         method=method.value,
-        ignore=ignore or (),
-        categorical=categorical or (),
-        numeric=numeric or (),
+        **columns,
         column_weights=column_weights,
     )
     fitting.quiet_column_warnings()

@@ -1,6 +1,7 @@
 """`fpig cluster`: find a table's clusters, describe them, and label its rows."""
 
 import sys
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -41,6 +42,7 @@ def cluster(
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
+    missing: options.Missing = None,
     weight: options.ColumnWeights = None,
     sample_weight: options.SampleWeight = None,
     objective: Annotated[
@@ -67,15 +69,13 @@ def cluster(
     fitting.check_clusters(None if k == "auto" else int(k))
 
     from fpig.models.clusterer import FPIG
-    from fpig.table.reading import TableFile
 
-    table = TableFile(file, text=[*(categorical or ()), *(ignore or ())], **reading)
+    columns = fitting.column_options(ignore, categorical, numeric, missing)
+    table = fitting.open_table(file, reading, columns)
     model = FPIG(
         "auto" if k == "auto" else int(k),
         objective=objective.value,
-        ignore=ignore or (),
-        categorical=categorical or (),
-        numeric=numeric or (),
+        **columns,
         column_weights=column_weights,
         random_state=seed,
     )
@@ -102,11 +102,15 @@ def _fit(
             model.fit(dask_frame(table), sample_weight=weights)
             lazy: Any = model.labels_
             return lazy.values.compute()
-    if table.source.size > IN_MEMORY_BYTES:
-        with progress("Clustering", 2) as advance:
-            return model.fit_chunks(lambda: table.frames(advance=advance), weights).labels_
-    with progress("Clustering"):
-        return model.fit(table.read(), sample_weight=weights).labels_
+    from fpig.table.reading import TooLargeError
+
+    if table.source.size <= IN_MEMORY_BYTES:
+        # The size is only an estimate, which a compressed file may far outgrow.
+        with progress("Clustering"), suppress(TooLargeError):
+            frame = table.read(limit=4 * IN_MEMORY_BYTES + table.source.stored_bytes)
+            return model.fit(frame, sample_weight=weights).labels_
+    with progress("Clustering", 2) as advance:
+        return model.fit_chunks(lambda: table.frames(advance=advance), weights).labels_
 
 
 def _write_labels(labels: "np.ndarray", table: "TableFile", output: Path) -> None:

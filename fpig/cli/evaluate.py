@@ -43,6 +43,7 @@ def evaluate(
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
+    missing: options.Missing = None,
 ) -> None:
     """Compare FPIG with six other clustering methods on one table.
 
@@ -60,7 +61,8 @@ def evaluate(
 
     fitting.check_clusters(k)
     n_methods = len(pick_methods(method))
-    frame, classes = labelled_table(source, label, categorical, reading)
+    columns = fitting.column_options(ignore, categorical, numeric, missing)
+    frame, classes = labelled_table(source, label, columns, reading)
     if classes is None:
         note("Without --label COL there are no true classes, and every column is clustered.")
     with progress("Comparing", n_methods) as advance:
@@ -70,9 +72,7 @@ def evaluate(
             k=k,
             seeds=seeds,
             methods=method,
-            ignore=ignore or (),
-            categorical=categorical or (),
-            numeric=numeric or (),
+            **columns,
             advance=advance,
         )
     if report:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fpig.cli.console import note, printable
 from fpig.errors import InputError
@@ -24,12 +24,15 @@ def check_destinations(
     page: Path | None = None,
 ) -> None:
     """Refuse, before any work, what could not be written after it."""
+    from fpig.store.atomic import check_not_database
     from fpig.store.file import file_kind
     from fpig.table.writing import check_outputs, output_format
 
     if "-" in (str(model), str(page)):
         raise InputError("Only -o can write to standard output. Give a file name.")
     check_outputs(inputs, [table, model, page])
+    for result in filter(None, [table, page]):
+        check_not_database(result)
     if table:
         output_format(table)
     if page and page.suffix.lower() not in (".html", ".htm"):
@@ -58,6 +61,41 @@ def parse_weights(given: list[str] | None) -> dict[str, float] | None:
             raise InputError(f"--weight {text!r} must be COL=W, with a number W of 0 or more.")
         weights[name] = weight
     return weights or None
+
+
+def column_options(
+    ignore: list[str] | None,
+    categorical: list[str] | None,
+    numeric: list[str] | None,
+    missing: list[str] | None,
+) -> dict[str, Any]:
+    """Return the options on columns as a model takes them."""
+    codes: dict[str, list[str]] = {}
+    for text in missing or ():
+        name, _, code = text.rpartition("=")
+        codes.setdefault(name, []).extend([] if code == "none" else [code])
+    if "" in codes and len(codes) > 1:
+        raise InputError("Give --missing either as CODE, for all columns, or as COL=CODE.")
+    return {
+        "ignore": ignore or [],
+        "categorical": categorical or [],
+        "numeric": numeric or [],
+        "missing": codes.get("", codes or "auto"),
+    }
+
+
+def open_table(
+    file: Path, reading: dict[str, Any], columns: dict[str, Any], *text: str | None
+) -> "TableFile":
+    """Open a file so that `column_options` are obeyed, and the `text` columns stay as spelled."""
+    from fpig.table.reading import TableFile
+
+    spelled = [
+        *columns["ignore"],
+        *columns["categorical"],
+        *(name for name in text if name is not None),
+    ]
+    return TableFile(file, text=spelled, numeric=columns["numeric"], **reading)
 
 
 def tell_reading(table: "TableFile", schema: "Schema | None" = None) -> None:

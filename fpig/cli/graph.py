@@ -7,7 +7,7 @@ import typer
 
 from fpig.cli import fitting, options
 from fpig.cli.console import note, printable, progress
-from fpig.cli.sources import labelled_table
+from fpig.cli.sources import labelled_rows, labelled_table
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def graph(
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
+    missing: options.Missing = None,
 ) -> None:
     """Draw the graph, or export it for Gephi or Graphviz.
 
@@ -73,14 +74,14 @@ def graph(
     for output in outputs:
         graph_format(output)
     check_outputs([source], outputs)
-    columns = {"ignore": ignore or (), "categorical": categorical or (), "numeric": numeric or ()}
+    columns = fitting.column_options(ignore, categorical, numeric, missing)
     if _is_saved(source):
-        if label or k or paper or any(columns.values()):
+        if label or k or paper or ignore or categorical or numeric or missing:
             raise InputError(f"{source} is fitted already. Options for fitting need its table.")
         found = _saved_graph(source)
     else:
         fitting.check_clusters(k)
-        frame, classes = labelled_table(source, label, categorical, reading)
+        frame, classes = labelled_table(source, label, columns, reading)
         with progress("Fitting"):
             found = _table_graph(frame, None if k else classes, k, paper, columns)
     title = f"Feature pair index graph of {source.name}"
@@ -127,7 +128,7 @@ def _table_graph(
     known = read_classes(classes)
     if unlabelled := len(frame) - len(known):
         note(f"Left out {fitting.counted(unlabelled, 'row')} without a class.")
-        frame = frame.loc[known.index]
+        frame = labelled_rows(frame, known, columns)
     classifier = FPIGClassifier("paper" if paper else "chain", **columns)
     found = classifier.fit(frame, known.to_numpy()).graph()
     found.graph["label_name"] = str(classes.name)

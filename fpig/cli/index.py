@@ -10,7 +10,16 @@ import typer
 
 from fpig.cli import fitting
 from fpig.cli.console import note, print_frame, progress
-from fpig.cli.options import Categorical, Ignore, Numeric, Output, Reading, TablePath, reads_tables
+from fpig.cli.options import (
+    Categorical,
+    Ignore,
+    Missing,
+    Numeric,
+    Output,
+    Reading,
+    TablePath,
+    reads_tables,
+)
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,6 +66,7 @@ def build(
     ignore: Ignore = None,
     categorical: Categorical = None,
     numeric: Numeric = None,
+    missing: Missing = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace an existing index.")] = False,
 ) -> None:
     """Build an index from a table of any length. Rows without --id are numbered from 0.
@@ -69,7 +79,8 @@ def build(
 
     fitting.check_clusters(k)
     fitting.quiet_column_warnings()
-    table = _table(file, id_column, reading)
+    columns = fitting.column_options(ignore, categorical, numeric, missing)
+    table = fitting.open_table(file, reading, columns, id_column)
 
     def create(integer_ids: bool) -> PairIndex:
         with progress("Indexing", 2) as advance:
@@ -78,9 +89,7 @@ def build(
                 _frames(table, id_column, advance, integer_ids),
                 id_column=id_column,
                 n_clusters=k or "auto",
-                ignore=ignore,
-                categorical=categorical,
-                numeric=numeric,
+                **columns,
                 replace=replace,
                 progress=advance,
             )
@@ -280,17 +289,16 @@ def _open(index: Path) -> "PairIndex":
     return PairIndex.open(index, in_memory=False)
 
 
-def _table(
-    file: Path, id_column: str | None, reading: Reading, index: "PairIndex | None" = None
-) -> "TableFile":
+def _table(file: Path, id_column: str | None, reading: Reading, index: "PairIndex") -> "TableFile":
     """Keep ids and known categories as the file spells them, so that 007 does not become 7."""
-    from fpig.table.reading import TableFile
-
-    text = [id_column] if id_column else []
-    if index is not None:
-        columns = index.columns()
-        text += columns["column"][columns["kind"] == "category"].tolist()
-    return TableFile(file, text=text, **reading)
+    known = index.columns()
+    names, kinds = known["column"], known["kind"]
+    columns = {
+        "ignore": names[kinds == "ignored"],
+        "categorical": names[kinds == "category"],
+        "numeric": names[kinds == "number"],
+    }
+    return fitting.open_table(file, reading, columns, id_column)
 
 
 def _frames(

@@ -36,6 +36,13 @@ Categorical = Annotated[
 Numeric = Annotated[
     list[str] | None, typer.Option(metavar="COL", help="Read a column as numbers. Repeatable.")
 ]
+Missing = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CODE",
+        help="A code for missing, such as -999, or COL=CODE, or none. Repeatable. Default: found.",
+    ),
+]
 ColumnWeights = Annotated[
     list[str] | None,
     typer.Option("--weight", metavar="COL=W", help="Count a column W times. Repeatable."),
@@ -58,7 +65,7 @@ READING = {
     "encoding": (str, "NAME", "The text encoding, such as cp1252. Default: Unicode."),
     "header": (int, "ROW", "The row of column names, from 1; 0 for none. Default: found."),
     "sheet": (str, "NAME", "The Excel sheet. Default: the largest."),
-    "all_rows": (bool, None, "Take rows that look like units or totals for data too."),
+    "all_rows": (bool, None, "Take rows that look like units, totals or notes for data too."),
 }
 
 

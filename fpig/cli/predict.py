@@ -1,5 +1,7 @@
 """`fpig predict`: apply a saved model to new rows."""
 
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +15,7 @@ from fpig.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from fpig.table.layout.rows import Chunk
     from fpig.table.reading import TableFile
 
 _REASONS = 3
@@ -36,38 +39,63 @@ def predict(
     score: Annotated[
         bool, typer.Option("--score", help="Add a score that is lower for more unusual rows.")
     ] = False,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OLD=NEW", help="Read the file's column OLD as NEW. Repeatable."),
+    ] = None,
+    allow_drift: Annotated[
+        bool, typer.Option("--allow-drift", help="Go on if a column is unlike what it was at fit.")
+    ] = False,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Label a table's rows with a saved model.
 
     It adds a `cluster` or `predicted` column. Columns are matched by name. Without -o, the rows
-    go to standard output as CSV.
+    go to standard output as CSV. Nothing is written if a column that matters is now mostly
+    empty, unseen levels or out of range.
 
     \b
     Examples:
       fpig predict sales.fpig new_sales.csv -o labelled.csv
       fpig predict loans.fpig applications.xlsx --probabilities --explain -o decisions.xlsx
     """
+    output = output or Path("-")
     fitting.check_destinations([model, file], table=output)
 
+    from fpig.cli.new_rows import Inspection, open_for
+    from fpig.models.recognition import DriftWarning
     from fpig.models.restoring import load_model
-    from fpig.table.appending import beside, write_appended
-    from fpig.table.reading import TableFile
+    from fpig.table.appending import write_appended
 
     answers = _Answers(load_model(model), probabilities, explain, score)
     if probabilities and not hasattr(answers.model, "predict_proba"):
         raise InputError(f"The model in {model} gives no probabilities. Drop --probabilities.")
-    as_text = [c.name for c in answers.model.schema_.columns if c.kind in ("category", "ignored")]
-    table = TableFile(file, text=as_text, **reading)
-    with progress("Predicting", 1) as advance:
+    table = open_for(answers.model, file, rename or [], reading)
+    inspection = Inspection(answers.model)
+    warnings.simplefilter("ignore", DriftWarning)  # The whole file is judged, not each chunk.
+    # A file appears only when it is whole, so the verdict can wait. What is printed cannot.
+    checks_first = str(output) == "-" or bool(scheduler)
+
+    def results(advance: Callable[[float], None]) -> Iterator[tuple["Chunk", "pd.DataFrame"]]:
         if scheduler:
-            results = beside(table, _on_cluster(answers, table, scheduler), advance)
-        else:
-            rows = _RESULT_CELLS // len(answers.model.counts_.sizes) if probabilities else None
-            chunks = table.typed_chunks(rows, advance)
-            results = ((chunk, answers(frame)) for chunk, frame in chunks)
-        write_appended(table, results, output or "-")
-    fitting.tell_reading(table, answers.model.schema_)
+            yield from _on_cluster(answers, table, scheduler, advance)
+            return
+        rows = _RESULT_CELLS // len(answers.model.counts_.sizes) if probabilities else None
+        for chunk, frame in table.typed_chunks(rows, advance):
+            yield chunk, answers(frame)
+            if not checks_first:
+                inspection.add_rows(frame)
+        if not checks_first:
+            inspection.judge(allow_drift)
+
+    with progress("Predicting", 1 + checks_first) as advance:
+        if checks_first:
+            for frame in table.frames(advance=advance):
+                inspection.add_rows(frame)
+            inspection.judge(allow_drift)
+        write_appended(table, inspection.counting(results(advance), answers.name), output)
+    fitting.tell_reading(table)
+    inspection.tell(table.title, answers.name)
     fitting.tell_new_name(table, answers.name)
 
 
@@ -124,11 +152,13 @@ def _equations(columns: str, values: str) -> str:
     return f"{columns} = {values}"
 
 
-def _on_cluster(answers: _Answers, table: "TableFile", scheduler: str) -> "pd.DataFrame":
+def _on_cluster(
+    answers: _Answers, table: "TableFile", scheduler: str, advance: Callable[[float], None]
+) -> Iterator[tuple["Chunk", "pd.DataFrame"]]:
+    from fpig.table.appending import beside
     from fpig.table.partitions import connected, dask_frame
 
     with connected(scheduler):
         meta = answers(next(table.frames(rows=1))).iloc[:0]
-        return (
-            dask_frame(table).map_partitions(answers, meta=meta, enforce_metadata=False).compute()
-        )
+        results = dask_frame(table).map_partitions(answers, meta=meta, enforce_metadata=False)
+        return beside(table, results.compute(), advance)

@@ -43,11 +43,13 @@ def cross_validate(
     columns = model.schema_.columns
     cells = frame.iloc[rows].copy()
     for column in columns:
-        if column.kind in ("number", "time") and cells[column.name].dtype.kind not in "fiu":
+        is_plain = column.is_plain_number and cells[column.name].dtype.kind in "fiu"
+        if column.kind in ("number", "time") and not is_plain:
             cells[column.name] = column.numbers(cells[column.name])
     trial = clone(model).set_params(
         ignore=[column.name for column in columns if column.kind == "ignored"],
         numeric=[column.name for column in columns if column.kind in ("number", "time")],
+        missing={column.name: column.missing_levels for column in columns},
     )
     true, predicted = classes[rows], classes[rows]
     for fold in range(min(folds, len(rows))):

@@ -60,6 +60,7 @@ def compare_methods(
     ignore: Any = (),
     categorical: Any = (),
     numeric: Any = (),
+    missing: Any = "auto",
     advance: Callable[[], None] = lambda: None,
 ) -> Comparison:
     """Cluster a table with FPIG and the baselines, and score each on the same values.
@@ -75,8 +76,8 @@ def compare_methods(
         Runs of each random method: by default 30, or fewer on a large table.
     methods : list of str, optional
         Names of the methods to run, by default all.
-    ignore, categorical, numeric
-        Columns to leave out, or whose type to force, as in `FPIG`.
+    ignore, categorical, numeric, missing
+        Columns to leave out or whose type to force, and codes for a missing value, as in `FPIG`.
     advance : callable
         Called after each method, to show progress.
     """
@@ -84,7 +85,7 @@ def compare_methods(
         if number is not None and not (isinstance(number, Integral) and number >= 1):
             raise InputError(f"{name} must be 1 or more, and whole, not {number!r}.")
     chosen = pick_methods(methods)
-    options = {"ignore": ignore, "categorical": categorical, "numeric": numeric}
+    options = {"ignore": ignore, "categorical": categorical, "numeric": numeric, "missing": missing}
     problem = _pose(as_frame(X), y, k, options)
     scorer = Scorer(problem.values, problem.classes)
     seeds = seeds or int(np.clip(3e6 // problem.values.size, 3, 30))

@@ -8,9 +8,9 @@ import pandas as pd
 
 from fpig.errors import InputError
 from fpig.index.ids import IdFinder, as_ids, named
-from fpig.index.rows import join_rows
 from fpig.index.segment import Segment
 from fpig.store.file import Transaction
+from fpig.table.joining import join_rows
 
 # For each segment that holds some of the ids asked for: its number, which ids, and their rows.
 Places = list[tuple[int, np.ndarray, np.ndarray]]

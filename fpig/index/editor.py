@@ -2,7 +2,7 @@
 
 import secrets
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from functools import cached_property, lru_cache
 from numbers import Integral
@@ -14,9 +14,9 @@ import pandas as pd
 from fpig.errors import FpigWarning, InputError
 from fpig.graph.counts import GraphCounts
 from fpig.index.catalogue import Catalogue, Places
+from fpig.index.forgetting import drop_unused_categories, present_levels
 from fpig.index.ids import named
 from fpig.index.intake import identified, pieces
-from fpig.index.rows import join_rows
 from fpig.index.scales import Scales
 from fpig.index.segment import Segment, capacity, narrowest
 from fpig.index.settling import with_settled_dates, without_strays
@@ -25,6 +25,9 @@ from fpig.models.clusterer import FPIG
 from fpig.models.restoring import read_model
 from fpig.store.file import Transaction
 from fpig.table.frames import name_text
+from fpig.table.inference import COUNTER
+from fpig.table.joining import join_rows
+from fpig.table.missing_codes import named_codes
 from fpig.table.schema import Column, Schema
 
 _MODEL = "model/"
@@ -42,13 +45,20 @@ def stored_model(tx: Transaction) -> Any:
     return model
 
 
-def model_options(n_clusters: Any, **columns: Any) -> dict[str, Any]:
+def model_options(n_clusters: Any, missing: Any, **columns: Any) -> dict[str, Any]:
     """Return the model's arguments as plain data, which `refit` can read back."""
-    options: dict[str, Any] = {"n_clusters": _plain(n_clusters)}
+    options: dict[str, Any] = {"n_clusters": _plain(n_clusters), "missing": _plain_codes(missing)}
     for option, labels in columns.items():
         listed = [labels] if isinstance(labels, str | Integral) else labels
         options[option] = [] if labels is None else [_plain(label) for label in listed]
     return options
+
+
+def _plain_codes(missing: Any) -> Any:
+    if isinstance(missing, Mapping):
+        return {name_text(label): _plain_codes(codes) for label, codes in missing.items()}
+    codes = named_codes(missing)
+    return "auto" if codes is None else list(codes)
 
 
 def _plain(label: Any) -> int | str:
@@ -131,14 +141,23 @@ class Editor:
                 start += self._rewrite(start, start + count)
             else:
                 start += 1
+        drop_unused_categories(self.tx, self._segments)
+        present = present_levels(self.tx, self._segments, self._scales.schema)
+        self._model.forget_levels(present)
+        self._model.write(self.tx, _MODEL)
+        self._set_scales(replace(self._scales, schema=self._scales.schema.forgetting(present)))
 
     def refit(self, n_clusters: Any) -> None:
         if n_clusters is not None:
             self.catalogue.options["n_clusters"] = _plain(n_clusters)
+        # Once rows have come and gone, a counter has gaps and would pass for a measurement.
+        counters = (column for column in self._scales.schema.columns if column.note == COUNTER)
+        self.catalogue.options["ignore"] += [column.name for column in counters]
         old, last = self._segments.copy(), None
         self._segments.clear()
         for last in pieces(self._take(segment)[0] for segment in old):
             self._segments.append(Segment.write(self.tx, last))
+        drop_unused_categories(self.tx, self._segments)
         self._learn(last, None)
 
     def _learn(self, last: pd.DataFrame | None, progress: Progress) -> None:

@@ -1,6 +1,5 @@
 """Conditions that rows must meet before a search ranks them."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,30 +7,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpig.errors import FpigWarning, InputError
+from fpig.errors import InputError
 from fpig.index.nearest import Scope
 from fpig.index.values import read_cells
 from fpig.index.view import Contents, Part
 from fpig.store.file import Transaction
+from fpig.table.cells import as_level
+from fpig.table.numbers import is_beyond_floats
 from fpig.table.schema import Column, Schema, find_column
 
 
 def read_value(column: Column, value: Any) -> Any:
     """Return one value as the column's cells are read, or raise `InputError` if it cannot be."""
-    try:
-        with warnings.catch_warnings(action="error", category=FpigWarning):
-            return read_cells(column, pd.Series([value], name=column.name))[0]
-    except (InputError, FpigWarning) as error:
+    series = pd.Series([value], name=column.name)
+    if column.kind == "category":
+        return read_cells(column, series)[0]
+    values, strays = column.numbers_and_strays(series)
+    if len(strays):
         raise InputError(
             f"Column {column.name!r} holds {column.style or column.kind}s, and {value!r} cannot "
             "be read as one."
-        ) from error
+        )
+    return values.item()
+
+
+def needs_digits(column: Column, value: Any) -> bool:
+    """Say whether a value is a whole number that its float would not tell from others."""
+    return column.kind == "number" and is_beyond_floats(as_level(value))
 
 
 @dataclass(frozen=True)
 class _Condition:
     column: Column
-    at: int | None  # Its place among the used columns.
+    at: int | None  # Its place among the used columns, or None to read the stored cells afresh.
     wanted: list[Any]
     is_range: bool
 
@@ -52,42 +60,71 @@ class Filter:
     def __init__(self, schema: Schema, where: Mapping[Any, Any] | None, cluster: Any) -> None:
         if not isinstance(where, Mapping | None):
             raise InputError("`where` maps columns to conditions, as in {'price': (10, 20)}.")
-        self._conditions = [_condition(schema, *item) for item in (where or {}).items()]
+        self._conditions = [
+            one for item in (where or {}).items() for one in _conditions(schema, *item)
+        ]
         self._clusters = None if cluster is None else np.array(_listed(cluster))
         if self._clusters is not None and self._clusters.dtype.kind not in "iuf":
             raise InputError(f"`cluster` must be a number or a list of them, not {cluster!r}.")
 
     def narrow(self, tx: Transaction, part: Part) -> Scope:
-        contents = part.contents
+        return part.narrowed(self.allowed(tx, part.contents))
+
+    def allowed(self, tx: Transaction, contents: Contents) -> np.ndarray:
         allowed = np.ones(len(contents.ids), bool)
         if self._clusters is not None:
             allowed &= np.isin(contents.clusters, self._clusters)
         for condition in self._conditions:
             allowed &= condition.meet(tx, contents)
-        return part.narrowed(allowed)
+        return allowed
 
 
 def _listed(wanted: Any) -> list[Any]:
     return list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
 
 
-def _condition(schema: Schema, label: Any, wanted: Any) -> _Condition:
+def _conditions(schema: Schema, label: Any, wanted: Any) -> list[_Condition]:
     names = [column.name for column in schema.columns]
     column = schema.columns[names.index(find_column(names, label))]
-    is_range = isinstance(wanted, tuple)
     at = None if column.kind == "ignored" else schema.used.index(column)
     if at is None:
         column = _reading_of_left_out(column, wanted)
-    if not is_range:
-        return _Condition(column, at, [read_value(column, one) for one in _listed(wanted)], False)
+    if not isinstance(wanted, tuple):
+        return [_any_of(column, at, _listed(wanted))]
     if column.kind == "category" or len(wanted) != 2:
         raise InputError(
             f"A range is (low, high), for numbers or times. To allow several values of "
             f"{column.name!r}, pass a list."
         )
-    ends = zip(wanted, (-np.inf, np.inf), strict=True)
-    limits = [open_ if end is None else read_value(column, end) for end, open_ in ends]
-    return _Condition(column, at, limits, True)
+    low, high = wanted
+    return [_from(column, at, low, 1), _from(column, at, high, -1)]
+
+
+def _any_of(column: Column, at: int | None, values: list[Any]) -> _Condition:
+    with_codes = replace(column, missing_values=())
+    wanted = [read_value(with_codes, value) for value in values]
+    if any(needs_digits(column, value) for value in values):
+        column = Column(column.name, "category")
+        return _Condition(column, None, [read_value(column, value) for value in values], False)
+    if set(wanted) & set(column.missing_values):  # A code means itself, not every gap.
+        return _Condition(with_codes, None, wanted, False)
+    return _Condition(column, at, wanted, False)
+
+
+def _from(column: Column, at: int | None, end: Any, direction: int) -> _Condition:
+    """Return the condition of lying at or above an end or, in the other direction, below it."""
+    if end is None:
+        limit = -direction * np.inf
+    elif needs_digits(column, end):
+        codes = tuple(code - int(as_level(end)) for code in column.missing_values)
+        column, at, limit = (
+            replace(column, origin=int(as_level(end)), missing_values=codes),
+            None,
+            0,
+        )
+    else:
+        limit = read_value(replace(column, missing_values=()), end)
+    return _Condition(column, at, [limit, direction * np.inf][::direction], True)
 
 
 def _reading_of_left_out(column: Column, wanted: Any) -> Column:

@@ -10,8 +10,8 @@ from fpig.errors import InputError
 from fpig.index import segment
 from fpig.index.catalogue import Catalogue
 from fpig.index.ids import as_ids, id_kind
-from fpig.index.rows import join_rows
-from fpig.table.frames import as_frame, name_text
+from fpig.table.frames import as_frame, has_labels, name_text
+from fpig.table.joining import join_rows
 from fpig.table.schema import Schema, find_column
 
 
@@ -26,6 +26,8 @@ def identified(
         if isinstance(chunk, pd.DataFrame) and not len(chunk):
             continue
         frame, name = as_frame(chunk), None
+        if schema is not None and id_column is None and not has_labels(chunk):
+            frame = schema.align(chunk)
         if id_column is not None:
             name = find_column(frame.columns.tolist(), id_column)
             ids, frame = frame[name], as_frame(frame.drop(columns=name))

@@ -9,24 +9,29 @@ import pandas as pd
 import pyarrow as pa
 
 from fpig.errors import InputError
-from fpig.index.filters import read_value
+from fpig.index.filters import Filter, needs_digits, read_value
 from fpig.index.scales import Scales
 from fpig.index.values import Values
 from fpig.index.view import Part, View
+from fpig.store.file import Transaction
 from fpig.table.schema import find_column
 
-# Values, as their columns read them, by the position of those among the used columns.
+# Values, by the position of their columns among the used ones.
 Phrase = dict[int, Any]
 
 
-def look_up(view: View, path: Any) -> pd.DataFrame:
+def look_up(tx: Transaction, view: View, path: Any) -> pd.DataFrame:
     """Return the rows that hold a pair or a path: id, frequency and positions."""
     rows, positions = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
     phrases = _phrases(view.scales, path)
     for part in view.parts():
-        for phrase in phrases:
-            wanted = _as_row(view.scales, phrase)
-            rows.append(part.first + _holders(view.scales, part, wanted, list(phrase)))
+        for phrase, wanted in phrases:
+            holders = _holders(view.scales, part, wanted, list(phrase))
+            if exact := _whole_numbers(view.scales, phrase):
+                holders = holders[
+                    Filter(view.scales.schema, exact, None).allowed(tx, part.contents)[holders]
+                ]
+            rows.append(part.first + holders)
             positions.append(np.full(len(rows[-1]), min(phrase)))
     order = np.argsort(np.concatenate(rows), kind="stable")
     held, starts, counts = np.unique(
@@ -53,18 +58,29 @@ def shared_pairs(view: View, queries: Values, asker: np.ndarray, rows: np.ndarra
     return [[names[at] for at in np.flatnonzero(hit)] for hit in shared]
 
 
-def _phrases(scales: Scales, path: Any) -> list[Phrase]:
-    """Return each place in a row where the path could stand."""
+def _whole_numbers(scales: Scales, phrase: Phrase) -> dict[str, Any]:
+    """Return the values that stand for themselves, but are too large for a float to."""
+    used = scales.schema.used
+    return {
+        used[at].name: value
+        for at, value in phrase.items()
+        if scales.edges[at] is None and needs_digits(used[at], value)
+    }
+
+
+def _phrases(scales: Scales, path: Any) -> list[tuple[Phrase, Values]]:
+    """Return each place in a row where the path could stand, and a row that holds it there."""
     used = scales.schema.used
     if isinstance(path, Mapping) and path:
         names = [column.name for column in used]
         places = {names.index(find_column(names, label)): value for label, value in path.items()}
-        return [{at: read_value(used[at], value) for at, value in places.items()}]
+        return [(places, _as_row(scales, places))]
     words = _words(path)
     phrases = []
     for start in range(len(used) - len(words) + 1):
+        phrase = dict(enumerate(words, start))
         try:
-            phrases.append({at: read_value(used[at], word) for at, word in enumerate(words, start)})
+            phrases.append((phrase, _as_row(scales, phrase)))
         except InputError:
             continue  # Text, say, where these columns hold numbers.
     return phrases
@@ -94,7 +110,8 @@ def _as_row(scales: Scales, phrase: Phrase) -> Values:
     """Return a row that holds the phrase, and is missing elsewhere."""
     cells = np.full((1, len(scales.schema.used)), np.nan)
     levels: dict[int, dict[str, int]] = {int(at): {} for at in np.flatnonzero(scales.categorical)}
-    for at, value in phrase.items():
+    for at, given in phrase.items():
+        value = read_value(scales.schema.used[at], given)
         if at not in levels:
             cells[0, at] = value
         elif value is not None:

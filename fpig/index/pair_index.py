@@ -57,6 +57,7 @@ class PairIndex:
         ignore: Any = (),
         categorical: Any = (),
         numeric: Any = (),
+        missing: Any = "auto",
         replace: bool = False,
         progress: Callable[[float], object] | None = None,
     ) -> "PairIndex":
@@ -68,7 +69,7 @@ class PairIndex:
             An iterator is read once, and memory does not grow with its length.
         id_column : column name, optional
             Holds a distinct integer or text for each row. By default, the frame's index does.
-        n_clusters, ignore, categorical, numeric
+        n_clusters, ignore, categorical, numeric, missing
             As for `FPIG`. A column that is left out is still stored, and can be filtered on.
         replace : bool
             Allows an existing pair index at `path` to be replaced.
@@ -77,7 +78,9 @@ class PairIndex:
         """
         from fpig.index.editor import Editor, model_options
 
-        options = model_options(n_clusters, ignore=ignore, categorical=categorical, numeric=numeric)
+        options = model_options(
+            n_clusters, missing, ignore=ignore, categorical=categorical, numeric=numeric
+        )
         with Store.create(path, KIND, replace) as tx:
             editor = Editor(tx, Catalogue(options))
             editor.build(rows, id_column, progress)
@@ -150,7 +153,7 @@ class PairIndex:
             id, frequency (within the row) and positions (among the used columns, from 0).
         """
         with self._store.read() as tx:
-            return look_up(self._view(tx), path)
+            return look_up(tx, self._view(tx), path)
 
     def add(
         self, rows: Any, *, id_column: Any = None, replace: bool = False, number: bool = False
@@ -177,7 +180,7 @@ class PairIndex:
             editor.refit(n_clusters)
 
     def compact(self) -> None:
-        """Erase removed rows from the file, and give their space back."""
+        """Erase removed rows, and the categories that no row holds, and give their space back."""
         with self._editing() as editor:
             editor.compact()
         self._store.vacuum()

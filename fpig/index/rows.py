@@ -1,7 +1,5 @@
 """A DataFrame in the store, exactly: an Arrow stream whose pages can be read alone."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,6 +7,7 @@ import pyarrow as pa
 from fpig.errors import InputError
 from fpig.index.objects import pack, unpack
 from fpig.store.file import Transaction
+from fpig.table.joining import without_surplus_categories
 
 _PAGE_CELLS = 1 << 16
 _WRITING = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
@@ -17,7 +16,7 @@ _READING = pa.ipc.IpcReadOptions(use_threads=False)
 
 def write_rows(tx: Transaction, key: str, frame: pd.DataFrame) -> None:
     """Store a frame's cells and dtypes, without its index."""
-    frame = frame.copy(deep=False)
+    frame = without_surplus_categories(frame).copy(deep=False)
     objects, categoricals = [], []
     for at, (name, dtype) in enumerate(frame.dtypes.items()):
         if isinstance(dtype, pd.CategoricalDtype):
@@ -65,46 +64,6 @@ def read_rows(tx: Transaction, key: str, rows: np.ndarray | None = None) -> pd.D
         )
         frame.isetitem(at, pd.Categorical.from_codes(frame.iloc[:, at], dtype=dtype))
     return frame
-
-
-def join_rows(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Stack frames. Where their dtypes differ, no cell changes its value."""
-    frames = [frame for frame in frames if len(frame)] or frames[:1]
-    if len(frames) == 1:
-        return frames[0]
-    names = list(dict.fromkeys(name for frame in frames for name in frame.columns.tolist()))
-    frames = [frame.reindex(columns=names) for frame in frames]
-    dtypes = zip(*(frame.dtypes.tolist() for frame in frames), strict=True)
-    for name, (first, *others) in zip(names, dtypes, strict=True):
-        if any(dtype != first for dtype in others):
-            for frame, part in zip(frames, _alike([frame[name] for frame in frames]), strict=True):
-                frame[name] = part
-    return pd.concat(frames)
-
-
-def _alike(parts: list[pd.Series]) -> list[pd.Series]:
-    """Return parts of one column in dtypes that pandas joins without loss."""
-    if all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
-        levels = [level for part in parts for level in part.cat.categories]
-        return [part.cat.set_categories(list(dict.fromkeys(levels))) for part in parts]
-    filled = [part for part in parts if part.notna().any()] or parts[:1]
-    dtypes = {part.dtype for part in filled}
-    kinds = {dtype.kind for dtype in dtypes}
-    if len(dtypes) == 1 and not kinds & set("iub"):
-        # A part of nothing but gaps says nothing about the column's type.
-        gaps = filled[0].iloc[:0].array
-        return [
-            part
-            if part.dtype in dtypes
-            else pd.Series(gaps.take(np.full(len(part), -1), allow_fill=True), part.index)
-            for part in parts
-        ]
-    kinds = {part.dtype.kind for part in parts}
-    wholes = (part for part in parts if part.dtype.kind in "iu")
-    fits_a_float = all(part.dropna().between(-(2**53), 2**53).all() for part in wholes)
-    if kinds in ({"i"}, {"M"}, {"m"}) or (kinds <= set("iuf") and fits_a_float):
-        return parts
-    return [part.astype(object) for part in parts]
 
 
 def _packed(series: pd.Series) -> np.ndarray:

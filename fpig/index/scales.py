@@ -109,7 +109,11 @@ class Scales:
     def summary(self) -> pd.DataFrame:
         """Return the schema's summary, with each measured column's range and bin edges."""
         measured = [
-            (column.name, f"{column.format(low)} to {column.format(high)}", edges)
+            (
+                column.name,
+                f"{column.format(low)} to {column.format(high)}",
+                edges if edges is None else edges + float(column.origin),
+            )
             for column, low, high, edges in zip(
                 self.schema.used, self.low, self.high, self.edges, strict=True
             )

@@ -83,6 +83,8 @@ class QueryReader:
                 codes: dict[str, int] = {}
                 cells = [np.nan if c is None else codes.setdefault(c, len(codes)) for c in cells]
                 levels[at] = codes
+            elif column.missing_values or column.origin:
+                cells = self._recall(at, cells, frame)
             elif column.style.startswith("date") and {*map(type, cells)} == {pd.Timestamp}:
                 cells = numpy_seconds(np.array([cell.to_datetime64() for cell in cells])).tolist()
             elif column.kind == "time" or not {*map(type, cells)} <= _PLAIN_NUMBERS:

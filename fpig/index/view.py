@@ -47,10 +47,13 @@ class Contents:
 
     def left_out(self, tx: Transaction, column: Column) -> Values:
         """Return the values of a column that distances leave out, read as `column` says."""
-        if column not in self._left_out:
+        values = self._left_out.get(column)
+        if values is None:
             frame = self._segment.cells(tx).reindex(columns=[column.name])
-            self._left_out[column] = Values.of(Schema((column,)), frame)
-        return self._left_out[column]
+            values = Values.of(Schema((column,)), frame)
+            if not column.origin:  # A filter's every new limit is a new origin.
+                self._left_out[column] = values
+        return values
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What the clusterer and the classifier share once they are fitted."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +17,16 @@ from fpig.graph.counts import GraphCounts
 from fpig.models.distributed import is_dask, map_rows
 from fpig.models.explanation import explain_rows
 from fpig.models.fitted import Fitted
+from fpig.models.labeller import Labeller
 from fpig.models.layout import map_coordinates
+from fpig.models.recognition import Recogniser
 from fpig.models.records import Writer, plain
 from fpig.models.scoring.scorer import Block
+from fpig.models.scoring.tables import TableScorer
 from fpig.store.file import Store, Transaction
 from fpig.table.frames import is_unnamed
 from fpig.table.naming import coarse_names
+from fpig.table.sample import RowSample
 from fpig.table.schema import Schema, find_column
 
 if TYPE_CHECKING:
@@ -34,6 +39,7 @@ class PairModel(BaseEstimator):
     ignore: Any
     categorical: Any
     numeric: Any
+    missing: Any
     column_weights: Any
     random_state: Any
     counts_: GraphCounts
@@ -41,9 +47,13 @@ class PairModel(BaseEstimator):
     _label_name: str
 
     def predict(self, X: Any) -> Any:
-        """Return each row's label. Columns are matched by name; gaps and new levels say nothing."""
+        """Return each row's label. Columns are matched by name; gaps and new levels say nothing.
+
+        An `FpigWarning` names any column that matters, and is now mostly empty, unseen levels
+        or out of range.
+        """
         names, scorer = self._names(), self._fitted.labeller.scorer
-        return self._map(X, lambda block: names[scorer.labels(block)], names[:0])
+        return self._map(X, lambda block: names[scorer.labels(block)], names[:0], self._recogniser)
 
     def score_samples(self, X: Any) -> Any:
         """Return each row's log density. The lowest are the most unusual rows."""
@@ -95,6 +105,28 @@ class PairModel(BaseEstimator):
         """Return the numbers of the rows' labels and their graph counts; the model is unchanged."""
         frame = self._align(X)
         return self._fitted.labeller.label_and_count(frame)
+
+    @property
+    def recogniser(self) -> Recogniser:
+        """What compares new rows with those of the fit."""
+        check_is_fitted(self)
+        return self._recogniser
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """The columns that new rows must have."""
+        check_is_fitted(self)
+        return self._fitted.labeller.needed
+
+    def forget_levels(self, present: Mapping[str, Collection[str]]) -> None:
+        """Erase the names of levels that are not `present`, which from then on count as unseen."""
+        old = self._fitted.labeller
+        if not isinstance(old.scorer, TableScorer):
+            return  # The other scorers take no categories.
+        binning = old.binning.forgetting(present)
+        scorer = replace(old.scorer, binning=binning)
+        labeller = Labeller(old.schema.forgetting(present), binning, scorer, old.n_labels)
+        self._set_fitted(replace(self._fitted, labeller=labeller), self.counts_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model atomically, for `fpig.load`. Only another model's file is replaced."""
@@ -149,6 +181,9 @@ class PairModel(BaseEstimator):
 
     def _set_fitted(self, fitted: Fitted, counts: GraphCounts) -> None:
         self._fitted, self.counts_, self.schema_ = fitted, counts, fitted.labeller.schema
+        # Scoring tables give a column only the weight that it earns; distances and votes do not.
+        graph = counts if isinstance(fitted.labeller.scorer, TableScorer) else None
+        self._recogniser = Recogniser(fitted.labeller.binning, fitted.description.bin_counts, graph)
         names = [column.name for column in self.schema_.columns]
         self.n_features_in_ = len(names)
         if not is_unnamed(names):
@@ -158,30 +193,51 @@ class PairModel(BaseEstimator):
 
     def _probabilities(self, X: Any, work: Callable[[np.ndarray], np.ndarray]) -> Any:
         like, scorer = np.empty((0, len(self._names()))), self._fitted.labeller.scorer
-        return self._map(X, lambda block: work(scorer.scores(block).astype(np.float64)), like)
+        return self._map(
+            X, lambda block: work(scorer.scores(block).astype(np.float64)), like, self._recogniser
+        )
 
-    def _map(self, X: Any, work: Callable[[Block], np.ndarray], like: np.ndarray) -> Any:
+    def _map(
+        self,
+        X: Any,
+        work: Callable[[Block], np.ndarray],
+        like: np.ndarray,
+        check: Recogniser | None = None,
+    ) -> Any:
         labeller = self._fitted.labeller
-        if is_dask(X):
-            return map_rows(X, lambda part: labeller.map(part, work), like)
-        return labeller.map(self._align(X), work)
+
+        def apply(rows: Any) -> np.ndarray:
+            frame = labeller.align(rows)
+            result = labeller.map(frame, work)
+            if check:
+                check.warn(frame)
+            return result
+
+        return map_rows(X, apply, like) if is_dask(X) else apply(self._align(X))
 
     def _align(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         try:
-            return self.schema_.align(X)
+            return self._fitted.labeller.align(X)
         except InputError as error:
             named = str(error).replace("FPIG is expecting", f"{type(self).__name__} is expecting")
             raise InputError(named) from None
 
-    def _infer_schema(self, frame: pd.DataFrame, sample_weight: Any) -> Schema:
+    def _infer_schema(self, sample: RowSample, sample_weight: Any) -> Schema:
         """Type the columns, leaving out those of weight 0 and one that holds the rows' weights."""
+        frame = sample.frame
         ignore = [self.ignore] if isinstance(self.ignore, str | Integral) else self.ignore
         ignore = [] if ignore is None else list(ignore)
         ignore += [name for name, weight in self._named_weights(frame).items() if not weight]
         ignore += [sample_weight] if isinstance(sample_weight, str) else []
         return Schema.infer(
-            frame, ignore=ignore, categorical=self.categorical, numeric=self.numeric
+            frame,
+            ignore=ignore,
+            categorical=self.categorical,
+            numeric=self.numeric,
+            missing=self.missing,
+            n_rows=sample.n_rows,
+            weights=sample.weights,
         )
 
     def _weights_of(self, names: list[str], frame: pd.DataFrame) -> np.ndarray:

@@ -1,5 +1,6 @@
 """FPIGClassifier: the feature pair index graph with the user's classes on its edges."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
     method : {"chain", "paper"}, default="chain"
         "paper" cuts complete numeric columns to whole numbers, and gives a row to the class that
         its path's edges vote for; a tie goes to the larger class.
-    ignore, categorical, numeric, column_weights, random_state
+    ignore, categorical, numeric, missing, column_weights, random_state
         As for `FPIG`.
 
     Attributes
@@ -71,6 +72,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         ignore: Any = (),
         categorical: Any = (),
         numeric: Any = (),
+        missing: Any = "auto",
         column_weights: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -78,6 +80,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         self.ignore = ignore
         self.categorical = categorical
         self.numeric = numeric
+        self.missing = missing
         self.column_weights = column_weights
         self.random_state = random_state
 
@@ -149,7 +152,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         sample = draw(frame, weights, 0, _SAMPLE(frame.shape[1]), seed)
         unit, known = weight_unit(sample.weights), labels[sample.numbers]
         held = None if sample.weights is None else sample.weights / unit
-        schema = self._infer_schema(sample.frame, sample_weight)
+        schema = self._infer_schema(replace(sample, weights=held), sample_weight)
         scorer: Scorer
         with serial_blas():
             training = prepare(schema.used, sample.frame, held, seed, known)

@@ -60,6 +60,9 @@ class FPIG(ClusterMixin, PairModel):
         It takes complete numeric columns only, and has no `predict_proba`.
     ignore, categorical, numeric : column names or positions, default=()
         Columns to leave out, and columns whose type is not to be guessed.
+    missing : "auto", None, list or dict, default="auto"
+        Codes for a missing value, such as `[-999]`, or `{"age": [-1]}` for some columns. "auto"
+        takes a repeated value far outside the rest of its column for one, and None takes none.
     column_weights : dict, default=None
         How much each named column counts; the others count 1.
     random_state : int, RandomState or None, default=0
@@ -94,6 +97,7 @@ class FPIG(ClusterMixin, PairModel):
         ignore: Any = (),
         categorical: Any = (),
         numeric: Any = (),
+        missing: Any = "auto",
         column_weights: Any = None,
         random_state: Any = 0,
     ) -> None:
@@ -102,6 +106,7 @@ class FPIG(ClusterMixin, PairModel):
         self.ignore = ignore
         self.categorical = categorical
         self.numeric = numeric
+        self.missing = missing
         self.column_weights = column_weights
         self.random_state = random_state
 
@@ -161,7 +166,7 @@ class FPIG(ClusterMixin, PairModel):
         scorer = self._fitted.labeller.scorer
         if not isinstance(scorer, CentreScorer):
             raise AttributeError("Only the sse objective has cluster_centers_.")
-        return scorer.centres
+        return scorer.centres + [float(column.origin) for column in scorer.columns]
 
     def _own_state(self, writer: Writer) -> dict[str, Any]:
         curve = {} if self.k_curve_ is None else {"k_curve": self.k_curve_.to_dict("list")}
@@ -180,7 +185,7 @@ class FPIG(ClusterMixin, PairModel):
         unit = weight_unit(sample.weights)
         if sample.weights is not None:
             sample = replace(sample, weights=sample.weights / unit)
-        schema = self._infer_schema(sample.frame, sample_weight)
+        schema = self._infer_schema(sample, sample_weight)
         with serial_blas():
             fitted, curve = self._learn(schema, sample, k, seed)
         labels, counts = source.label_and_count(fitted.labeller)

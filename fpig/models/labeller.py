@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
@@ -30,12 +30,21 @@ class Labeller:
     scorer: Scorer
     n_labels: int
 
+    @cached_property
+    def needed(self) -> list[str]:
+        """The columns that are read. One that was constant at fit, as a rule, is not."""
+        names = {*self.binning.names, *self.scorer.chain}
+        return [column.name for column in self.schema.used if column.name in names]
+
+    def align(self, X: Any) -> pd.DataFrame:
+        return self.schema.align(X, self.needed)
+
     def labels(self, X: Any) -> np.ndarray:
         return self.map(X, self.scorer.labels)
 
     def map(self, X: Any, work: Callable[[Block], np.ndarray]) -> np.ndarray:
         """Return the results of `work` on each block of X, joined."""
-        frame = self.schema.align(X)
+        frame = self.align(X)
 
         def run(start: int, stop: int) -> list[np.ndarray]:
             return [work(block) for _, block in blocks(frame, self.binning, start, stop)]
@@ -47,7 +56,7 @@ class Labeller:
         self, X: Any, known: np.ndarray | None = None
     ) -> tuple[np.ndarray, GraphCounts]:
         """Return the rows' labels, or the `known` ones, and the graph's counts for those."""
-        frame = self.schema.align(X)
+        frame = self.align(X)
         labels = np.empty(len(frame), dtype=np.int32) if known is None else known
 
         def run(start: int, stop: int) -> GraphCounts:

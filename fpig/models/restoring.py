@@ -27,6 +27,9 @@ def read_model(tx: Transaction, prefix: str) -> Any:
         parameters = head["parameters"]
         if parameters["column_weights"] is not None:
             parameters["column_weights"] = dict(parameters["column_weights"])
+        missing = parameters.get("missing")
+        if isinstance(missing, list) and missing and isinstance(missing[0], list):
+            parameters["missing"] = dict(missing)
         model = _ESTIMATORS[head["estimator"]](**parameters)
         model._set_fitted(reader.decode(head["fitted"]), reader.decode(head["counts"]))
         if isinstance(model, FPIGClassifier):

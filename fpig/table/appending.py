@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from fpig.errors import InputError
 from fpig.table.frames import loose_name
+from fpig.table.layout.rows import Chunk
 from fpig.table.reading import TableFile
-from fpig.table.rows import Chunk
 from fpig.table.writing import PathLike, composed_cells, write_tables
 
 
 def free_name(table: TableFile, wanted: str) -> str:
     """Return `wanted` or, if the table has such a column, `wanted`_2 and so on."""
-    taken = set(map(loose_name, table.names))
+    taken = set(map(loose_name, table.names + table.header))
     names = chain([wanted], (f"{wanted}_{number}" for number in count(2)))
     return next(name for name in names if loose_name(name) not in taken)
 

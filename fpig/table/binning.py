@@ -1,6 +1,7 @@
 """The bins of a whole table, at three resolutions."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from fpig.table.bins import cut_columns, edges_between
 from fpig.table.column import Column
 from fpig.table.finding import OFF_GRID, UNSEEN_GAP, BinFinder
 from fpig.table.frames import row_place
+from fpig.table.levels import least_frequent
 
 COARSE_SLOTS = 5
 WIDE_COLUMNS = 256
@@ -82,6 +84,18 @@ class Binning:
         columns, levels = ([part[at] for at in places] for part in (self.columns, self.levels))
         return Binning(tuple(columns), tuple(levels), *arrays)
 
+    def forgetting(self, present: Mapping[str, Collection[str]]) -> "Binning":
+        """Return the same bins without the names of levels that are not `present` any more."""
+        levels = tuple(
+            known
+            and tuple(
+                one if one in present[name] else f"(removed {at})" for at, one in enumerate(known)
+            )
+            for name, known in zip(self.names, self.levels, strict=True)
+        )
+        columns = tuple(column.forgetting(present) for column in self.columns)
+        return replace(self, columns=columns, levels=levels)
+
     @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
@@ -99,11 +113,11 @@ class Binning:
         bins = np.empty((len(self.columns), len(frame)), dtype=np.uint8)
         if len(self._numeric):
             columns = [self.columns[at] for at in self._numeric]
-            values, sources = _number_source(columns, frame)
+            values, sources = number_source(columns, frame)
             infinite = self._finder.find(values, sources, self._numeric, bins)
             if infinite >= 0:
                 raise _infinity(self.columns[infinite], frame)
-        for at, known in self._level_bins.items():
+        for at, known in self.level_bins.items():
             codes, levels = self.columns[at].categories(frame[self.columns[at].name])
             lookup = [*(known.get(level, len(known)) for level in levels), self.slots - 1]
             np.array(lookup, dtype=np.uint8).take(codes, out=bins[at], mode="wrap")
@@ -114,7 +128,7 @@ class Binning:
         return np.flatnonzero([levels is None for levels in self.levels])
 
     @cached_property
-    def _level_bins(self) -> dict[int, dict[str, int]]:
+    def level_bins(self) -> dict[int, dict[str, int]]:
         return {
             at: {level: number for number, level in enumerate(levels)}
             for at, levels in enumerate(self.levels)
@@ -128,7 +142,7 @@ class Binning:
 
 def number_matrix(columns: list[Column], frame: pd.DataFrame) -> np.ndarray:
     """Return numeric columns as (n_rows, n_columns) floats, NaN where missing."""
-    values, sources = _number_source(columns, frame)
+    values, sources = number_source(columns, frame)
     if not np.array_equal(sources, np.arange(values.shape[1])):
         values = values[:, sources]
     if np.isinf(values).any():
@@ -146,18 +160,20 @@ def complete_numbers(columns: tuple[Column, ...], frame: pd.DataFrame, method: s
             )
     values = number_matrix(list(columns), frame)
     if np.isnan(values).any():
-        name = columns[np.isnan(values).any(axis=0).argmax()].name
+        column = columns[np.isnan(values).any(axis=0).argmax()]
+        gaps = column.note if column.missing_values else "NaN"
         raise InputError(
-            f"{method} needs complete columns, but {name!r} has missing values (NaN). {way_out}"
+            f"{method} needs complete columns, but {column.name!r} has missing values ({gaps}). "
+            f"{way_out}"
         )
     return values
 
 
-def _number_source(columns: list[Column], frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def number_source(columns: list[Column], frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return floats, and each column's place in them: a view of a frame that is one array."""
     dtypes = set(frame.dtypes.tolist())
     plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
-    if plain and all(column.kind == "number" for column in columns):
+    if plain and all(column.is_plain_number for column in columns):
         values = frame.to_numpy(np.float32 if dtypes <= _NARROW else np.float64)
         place = {name: at for at, name in enumerate(frame.columns.tolist())}
         return values, np.array([place[column.name] for column in columns])
@@ -182,8 +198,10 @@ def _frequent_levels(
     codes, levels = column.categories(frame[column.name])
     counts = np.bincount(codes + 1, weights, minlength=len(levels) + 1)[1:]
     order = np.argsort(-counts, kind="stable")
-    kept = tuple(levels[at] for at in order[:most])
-    return kept, np.append(counts[order[:most]], counts[order[most:]].sum())
+    least = least_frequent(len(frame) if weights is None else weights.sum())
+    size = min(most, int((counts >= least).sum()))
+    kept = tuple(levels[at] for at in order[:size])
+    return kept, np.append(counts[order[:size]], counts[order[size:]].sum())
 
 
 def _close_ends(

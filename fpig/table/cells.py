@@ -21,6 +21,7 @@ MISSING = frozenset(
 )
 # Missing, in any case, among numbers or dates only: as a category, "None" is an answer.
 _NO_VALUE = {word.lower() for word in MISSING} | {"none", "nil", "missing", "unknown", "-nan"}
+_NO_VALUE |= {":", "..", "...", "…"}  # As statistical offices print it.
 _NO_VALUE_ARRAY = pa.array(sorted(_NO_VALUE))
 _BLANKS = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 _WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
@@ -62,10 +63,13 @@ def distinct_levels(series: pd.Series) -> tuple[np.ndarray, list[str]]:
     Levels are mostly few, and for a few Python is many times quicker than calls to Arrow.
     """
     codes, values = _encode(series)
-    return codes, list(map(_level, values.to_pylist() if isinstance(values, pa.Array) else values))
+    return codes, list(
+        map(as_level, values.to_pylist() if isinstance(values, pa.Array) else values)
+    )
 
 
-def _level(value: Any) -> str:
+def as_level(value: Any) -> str:
+    """Return a cell as the level of a category."""
     text = cell_text(value).strip(_BLANKS)
     if not text.isascii():
         return unicodedata.normalize("NFC", _encodable(text))

@@ -4,21 +4,32 @@ Once the plan is made, each cell is converted on its own, so chunking cannot cha
 Text that is no number stays text, for the schema to judge.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fpig.errors import InputError
-from fpig.table.cells import MISSING, arrow_text, holds_no_value, is_text, matches, trim
+from fpig.table.cells import MISSING, arrow_text, holds_no_value, is_text, mask, matches, trim
 from fpig.table.formats.source import ReadOptions
-from fpig.table.numbers import cast_plain, decimal_votes, parse_numbers
-from fpig.table.times import date_order, parse_dates
+from fpig.table.lookalikes import are_choices, are_versions
+from fpig.table.numbers import (
+    EXACT_INTEGERS,
+    are_flags,
+    cast_plain,
+    currencies,
+    decimal_votes,
+    parse_numbers,
+    without_flags,
+)
+from fpig.table.times import date_order, parse_dates, parse_durations
 
-_EXACT_INTEGERS = 2.0**53
 _VOTING_CELLS = 20_000
+
+Converter = Callable[[pa.ChunkedArray], pa.ChunkedArray]
 
 
 @dataclass(frozen=True)
@@ -26,18 +37,23 @@ class AsNumbers:
     name: str
     decimal: str | None  # None: the file has not shown it, so a cell such as 1.234 is refused.
     whole: bool = False
+    currency: tuple[str, ...] = ()  # The signs in the first rows, which later ones must keep to.
 
     def __call__(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
-        texts = arrow_text(cells, self.decimal or ".")
+        texts, stated = _split_numbers(cells)
         numbers = self._cast(texts)
         if numbers is None:
             codes, distinct = _encode(texts)
-            numbers = _or_strays(pa.array(self.parse(distinct), from_pandas=True), distinct)
-            numbers = pa.chunked_array([numbers.take(codes)])
+            self._check_currency(distinct)
+            bare = without_flags(distinct)
+            values = pa.array(self.parse(bare), from_pandas=True)
+            numbers = pa.chunked_array([_or_strays(values, distinct, bare).take(codes)])
+        if stated is not None:
+            numbers = pc.coalesce(stated.cast(numbers.type), numbers)
         if not self.whole or is_text(numbers.type):
             return numbers
-        if (pc.max(pc.abs(numbers)).as_py() or 0) >= _EXACT_INTEGERS:
-            return texts
+        if (pc.max(pc.abs(numbers)).as_py() or 0) >= EXACT_INTEGERS:
+            return arrow_text(cells)
         try:
             return numbers.cast(pa.int64())
         except pa.ArrowInvalid:
@@ -64,6 +80,14 @@ class AsNumbers:
             numbers = cast_plain(pc.if_else(missing, None, texts), self.decimal or ".")
         return numbers
 
+    def _check_currency(self, texts: pa.Array) -> None:
+        symbols = sorted({*self.currency, *currencies(texts)})
+        if len(symbols) > max(len(self.currency), 1):
+            raise InputError(
+                f"column {self.name!r} holds amounts in {' and '.join(symbols)}, which are not "
+                "on one scale. Convert them to one currency, or --ignore the column."
+            )
+
 
 @dataclass(frozen=True)
 class AsDates:
@@ -71,41 +95,119 @@ class AsDates:
 
     def __call__(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         codes, texts = _encode(arrow_text(cells))
-        seconds = parse_dates(texts, self.order or "dmy")
+        seconds = parse_dates(texts, self.order or "dmy", dotted=self.order or "dmy")
         if self.order is None:
             seconds = np.where(seconds == parse_dates(texts, "mdy"), seconds, np.nan)
-        absent = np.isnan(seconds)
-        ticks = np.round(np.nan_to_num(seconds) * 1e6).astype("M8[us]")
-        return pa.chunked_array([_or_strays(pa.array(ticks, mask=absent), texts).take(codes)])
+        return pa.chunked_array([_or_strays(_timestamps(seconds), texts).take(codes)])
 
 
-Converter = AsNumbers | AsDates
+@dataclass(frozen=True)
+class AsFormattedDates:
+    """Dates in a format that the file declares."""
+
+    name: str
+    date_format: str
+
+    def __call__(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        codes, texts = _encode(cells)
+        times = pd.to_datetime(
+            texts.to_pylist(), format=self.date_format, errors="coerce", utc=True
+        )
+        if times.hasnans:
+            text = texts[int(times.isna().argmax())].as_py()
+            raise InputError(
+                f"column {self.name!r} holds {text!r}, not a date as it declares them."
+            )
+        return pa.chunked_array([pa.array(times.tz_localize(None).as_unit("us")).take(codes)])
+
+
+@dataclass(frozen=True)
+class AsStated:
+    """For a column that the first rows leave empty: its text, respelled where it would be
+    misread without the file's decimal comma or order of dates.
+    """
+
+    decimal: str | None
+    order: str | None
+
+    def __call__(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        codes, texts = _encode(arrow_text(cells))
+        if self.order:
+            seconds = parse_dates(texts, self.order, dotted=self.order)
+            is_open = matches(texts, r"(\pL+,? )?\d\d?[-/.] ?\d\d?[-/.].*") & ~np.isnan(seconds)
+            texts = pc.if_else(is_open, _timestamps(seconds).cast(texts.type), texts)
+        if self.decimal == ",":
+            numbers = parse_numbers(texts, ",")
+            is_marked = matches(texts, r"[-+\d]*[.,][\d.,]*") & ~np.isnan(numbers)
+            texts = pc.if_else(is_marked, pa.array(numbers).cast(texts.type), texts)
+        return pa.chunked_array([texts.take(codes)])
 
 
 def plan_conversions(
-    head: pa.Table, options: ReadOptions, delimiter: str, text: Collection[str]
+    head: pa.Table,
+    options: ReadOptions,
+    delimiter: str,
+    declared: Mapping[str, str],
+    numeric: Collection[str],
 ) -> dict[str, Converter]:
-    """Return a converter for each text column of `head` that holds numbers or dates."""
-    columns = {
-        name: column
-        for name, column in zip(head.column_names, head.columns, strict=True)
-        if name not in text and (is_text(column.type) or pa.types.is_union(column.type))
-    }
-    if not columns:
-        return {}
-    rows = max(10, _VOTING_CELLS // len(columns))
-    usual = options.decimal or _decimal_shown([cells[:rows] for cells in columns.values()])
-    plan: dict[str, Converter] = {}
-    for name, cells in columns.items():
-        decimal, plain = usual, cast_plain(arrow_text(cells), usual or ".") is not None
+    """Return a converter for each text column of `head` that holds numbers or dates.
+
+    `declared` has the types that the file states, and `numeric` the columns that the user does.
+    """
+    plan: dict[str, Converter | None] = {}
+    columns = {}
+    for name, cells in zip(head.column_names, head.columns, strict=True):
+        if name in declared and not (declared[name] == "text" and name in numeric):
+            plan[name] = _declared_converter(name, cells, declared[name], options.dates)
+        elif is_text(cells.type) or pa.types.is_union(cells.type):
+            columns[name] = _split_numbers(cells)
+    if not options.decimal:
+        columns = {
+            name: parts
+            for name, parts in columns.items()
+            if name in numeric or not _are_choices(parts[0])
+        }
+    rows = max(10, _VOTING_CELLS // max(len(columns), 1))
+    usual = options.decimal or _decimal_shown([cells[:rows] for cells, _ in columns.values()])
+    for name, (cells, stated) in columns.items():
+        texts = cells.combine_chunks().drop_null()
+        decimal, plain = usual, cast_plain(texts, usual or ".") is not None
         if not options.decimal and not plain:
             decimal = _decimal_shown([cells]) or usual
-        texts = arrow_text(cells, decimal or ".").combine_chunks().drop_null()
         if decimal is None and not _is_mark_open(texts, delimiter):
             decimal = "."
-        if converter := _converter(name, texts, plain, decimal, options.dates):
-            plan[name] = converter
-    return plan
+        n_stated = 0 if stated is None else len(stated.drop_null())
+        texts = texts if plain else _present(cells)
+        if len(texts) or n_stated:
+            plan[name] = _converter(
+                name, texts, n_stated, plain, decimal, options.dates, name in numeric
+            )
+        elif usual == "," or options.dates:
+            plan[name] = AsStated(usual, options.dates)
+    return {name: converter for name, converter in plan.items() if converter}
+
+
+def _declared_converter(
+    name: str, cells: pa.ChunkedArray, declared: str, dates: str | None
+) -> Converter | None:
+    texts = _present(cells)
+    if declared == "number":
+        return AsNumbers(name, ".", whole=bool(matches(texts, r"-?\d+").all()))
+    if declared != "text":
+        return AsFormattedDates(name, declared)
+    if not len(texts):
+        return AsStated(None, dates) if dates else None
+    is_time = ~np.isnan(np.fmax(parse_dates(texts, "dmy"), parse_dates(texts, "mdy", "mdy")))
+    is_time |= ~np.isnan(parse_durations(texts))
+    if 2 * (is_time & ~matches(texts, r"\d+")).sum() > len(texts):
+        return _date_converter(name, texts, dates) if dates else None
+    # A model would take digits in plain text for numbers, but leaves categories as they are.
+    has_digits = 2 * matches(texts, r"(?:US|R)?\W*\d.*").sum() >= len(texts)
+    return _as_categories if has_digits else None
+
+
+def _as_categories(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return cells.dictionary_encode()
 
 
 def _is_mark_open(texts: pa.Array, delimiter: str) -> bool:
@@ -118,31 +220,51 @@ def _is_mark_open(texts: pa.Array, delimiter: str) -> bool:
 
 
 def _decimal_shown(columns: list[pa.ChunkedArray]) -> str | None:
-    """Return the decimal mark that more of the text cells need, if any does."""
-    texts = [cell for cells in columns for cell in cells.to_pylist() if type(cell) is str]
-    point, comma = decimal_votes(pa.array(texts, pa.string()))
+    """Return the decimal mark that more of the cells need, if any does."""
+    texts = pa.chunked_array([chunk for cells in columns for chunk in cells.chunks], pa.string())
+    point, comma = decimal_votes(texts.combine_chunks().drop_null())
     return "." if point > comma else "," if comma > point else None
 
 
 def _converter(
-    name: str, texts: pa.Array, plain: bool, decimal: str | None, dates: str | None
+    name: str,
+    texts: pa.Array,
+    n_stated: int,
+    plain: bool,
+    decimal: str | None,
+    dates: str | None,
+    is_numeric: bool,
 ) -> Converter | None:
-    if not plain:
-        texts = trim(texts)
-        texts = texts.filter(~holds_no_value(texts))
+    """Choose by a column's texts, beside which a workbook has `n_stated` numeric cells."""
     integers = pc.ascii_ltrim(texts, "-")
     integers = integers.filter(pc.ascii_is_decimal(integers)).to_pylist()
-    if not len(texts) or any(len(n) > 15 or (n[0] == "0" and n != "0") for n in integers):
+    if any(len(n) > 15 or (n[0] == "0" and n != "0") for n in integers):
         return None  # Codes such as 007, and integers too long for a float, stay as they are.
-    if plain or _is_mostly(parse_numbers(texts, decimal or ".")):
-        return AsNumbers(name, decimal, whole=len(integers) == len(texts))
-    if not _is_mostly(np.where(matches(texts, r".*\d.*"), 0, np.nan)):
+    numbers = AsNumbers(name, decimal, whole=len(integers) == len(texts))
+    if plain:
+        return numbers
+    bare = without_flags(texts) if n_stated or are_flags(texts) else texts
+    if _is_mostly(np.append(parse_numbers(bare, decimal or "."), np.zeros(n_stated))):
+        symbols = currencies(texts)
+        if len(symbols) > 1 and not is_numeric:
+            return None
+        return replace(numbers, currency=tuple(symbols[:1]))
+    if not matches(texts, r".*\d.*").any():
         return None
-    if _is_mostly(parse_dates(texts, dates or "dmy")):
-        return AsDates(dates) if dates or date_order(texts) == "" else None
-    if dates and _is_mostly(parse_dates(texts, dates[1::-1] + "y")):
-        raise InputError(f"the dates in column {name!r} are not in the order {dates}.")
-    return None
+    return _date_converter(name, texts, dates)
+
+
+def _date_converter(name: str, texts: pa.Array, stated: str | None) -> Converter | None:
+    if stated is None:
+        is_dated = _is_mostly(parse_dates(texts, "dmy")) and not are_versions(texts.unique())
+        return AsDates(None) if is_dated and date_order(texts) == "" else None
+    other = stated[1::-1] + "y"
+    as_stated, otherwise = (parse_dates(texts, order, dotted=order) for order in (stated, other))
+    if are_versions(texts.unique()) and np.isnan(as_stated).any():
+        return None
+    if _is_mostly(otherwise) and not _is_mostly(as_stated):
+        raise InputError(f"the dates in column {name!r} are not in the order {stated}.")
+    return AsDates(stated) if 2 * np.isnan(as_stated).sum() < len(texts) else None
 
 
 def _is_mostly(values: np.ndarray) -> bool:
@@ -150,12 +272,36 @@ def _is_mostly(values: np.ndarray) -> bool:
     return bool(strays <= 0.05 * len(values) or (strays == 1 and len(values) > 3))
 
 
+def _split_numbers(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+    """Part a workbook's mixed cells into text and numeric cells, which need no reading."""
+    if not pa.types.is_union(cells.type):
+        return arrow_text(cells), None
+    values = [cell if type(cell) in (int, float) else None for cell in cells.to_pylist()]
+    stated = pa.chunked_array([values], pa.float64())
+    return pc.if_else(stated.is_null(), arrow_text(cells), None), stated
+
+
+def _are_choices(cells: pa.ChunkedArray) -> bool:
+    has_comma = pc.any(pc.match_substring(cells, ",")).as_py()
+    return bool(has_comma) and are_choices(_present(cells).unique())
+
+
+def _present(cells: pa.ChunkedArray) -> pa.Array:
+    texts = trim(cells.combine_chunks().drop_null())
+    return texts.filter(~holds_no_value(without_flags(texts)))
+
+
 def _encode(texts: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
     encoded = texts.combine_chunks().dictionary_encode()
     return encoded.indices, trim(encoded.dictionary)
 
 
-def _or_strays(values: pa.Array, texts: pa.Array) -> pa.Array:
+def _timestamps(seconds: np.ndarray) -> pa.Array:
+    ticks = np.round(np.nan_to_num(seconds) * 1e6).astype("M8[us]")
+    return pa.array(ticks, mask=np.isnan(seconds))
+
+
+def _or_strays(values: pa.Array, texts: pa.Array, bare: pa.Array | None = None) -> pa.Array:
     """Return the values or, if a text gave none and is not missing, all of them as text."""
-    stray = values.is_null().to_numpy(zero_copy_only=False) & ~holds_no_value(texts)
+    stray = mask(values.is_null()) & ~holds_no_value(texts if bare is None else bare)
     return pc.if_else(stray, texts, values.cast(texts.type)) if stray.any() else values

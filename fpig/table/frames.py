@@ -89,6 +89,15 @@ def is_unnamed(names: list[str]) -> bool:
     )
 
 
+def has_labels(X: Any) -> bool:
+    """Say whether a table's columns have labels of their own, as an array's do not."""
+    if isinstance(X, list | tuple):
+        return bool(X) and isinstance(X[0], Mapping)
+    if isinstance(X, np.ndarray):
+        return X.dtype.names is not None
+    return isinstance(X, Mapping) or hasattr(X, "columns") or hasattr(X, "to_pandas")
+
+
 def _build_frame(X: Any) -> pd.DataFrame:
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
@@ -97,6 +106,8 @@ def _build_frame(X: Any) -> pd.DataFrame:
         raise InputError("Expected a table, not a file name. Read it with fpig.read_table(path).")
     if hasattr(X, "to_pandas"):
         return X.to_pandas()
+    if hasattr(X, "compute") and hasattr(X, "columns"):  # A Dask DataFrame.
+        return X.compute()
     if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
         try:
             return pd.DataFrame(X)

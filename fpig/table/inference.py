@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,58 +12,123 @@ import pyarrow.compute as pc
 from fpig.errors import InputError
 from fpig.table.cells import (
     CONTAINERS,
+    distinct_levels,
     distinct_texts,
     holds_no_value,
     mask,
-    matches,
     means_no_value,
 )
 from fpig.table.column import Column, time_style
-from fpig.table.identifiers import naming, numeric_role
-from fpig.table.levels import EMPTY, IDENTIFIER, categorical, count_levels
-from fpig.table.numbers import common_unit, decimal_votes, parse_numbers, without_unit
-from fpig.table.times import DAY, parse_dates, parse_durations, series_seconds, settled_date_order
+from fpig.table.identifiers import is_counter, naming, numeric_role
+from fpig.table.levels import (
+    EMPTY,
+    IDENTIFIER,
+    MARK,
+    categorical,
+    count_levels,
+    force_category,
+    least_frequent,
+)
+from fpig.table.lookalikes import are_choices, are_codes, are_versions
+from fpig.table.missing_codes import find_codes
+from fpig.table.numbers import (
+    EXACT_INTEGERS,
+    are_flags,
+    common_unit,
+    currencies,
+    decimal_votes,
+    parse_numbers,
+    without_flags,
+    without_unit,
+)
+from fpig.table.times import (
+    DAY,
+    EARLIEST_COMPACT_DATE,
+    parse_dates,
+    parse_durations,
+    series_seconds,
+    settled_date_order,
+)
 
 NESTED = "its cells hold lists or dicts"
+COUNTER = "a row counter"
 MAX_KNOWN_STRAYS = 50
+_NO_DATE = (0, 99999999)
 # A number or a date starts with a digit, or with a sign, a weekday or a month before one.
 _DAY_WORD = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _VALUE = re.compile(rf"(\W*|(({_DAY_WORD})[a-z]*\W+){{1,2}}|(US|R)\$ ?)\d|[-+]?inf", re.IGNORECASE)
 
 
-def infer_column(name: str, series: pd.Series) -> Column:
+@dataclass(frozen=True)
+class Context:
+    """What a column's reading depends on, besides its sampled cells.
+
+    Attributes
+    ----------
+    n_rows : the rows of the whole table
+    weights : those of the sampled rows, if they have any
+    declared : "numeric" or "categorical", if the user has said so
+    named_codes : the user's codes for missing, or None if they are to be found
+    other_codes : the codes that were found in other columns
+    """
+
+    n_rows: int
+    weights: np.ndarray | None = None
+    declared: str = ""
+    named_codes: tuple[str, ...] | None = None
+    other_codes: frozenset[float] = frozenset()
+
+
+def infer_column(name: str, series: pd.Series, context: Context) -> Column:
     """Return the reading that suits a column's dtype, cells and name."""
-    dtype = series.dtype
+    named = context.named_codes
+    if not named:
+        return _infer(name, series, context)
+    codes, levels = distinct_levels(series)
+    is_code = np.array([*(level in named for level in levels), False])[codes]
+    if is_code.any():  # A gap would turn plain integers into floats.
+        series = (series.convert_dtypes() if series.dtype.kind in "iu" else series).mask(is_code)
+    column = _infer(name, series, context)
+    if column.kind == "ignored":
+        return column
+    if column.kind == "category":
+        column = replace(column, missing_levels=named)
+    else:
+        values = column.parse(pa.array(named, pa.large_string()))
+        found = tuple(values[~np.isnan(values)].tolist())
+        column = replace(column, words=column.words + named, missing_values=found)
+    return _noting_codes(column, [level for level in named if level in levels], int(is_code.sum()))
+
+
+def _infer(name: str, series: pd.Series, context: Context) -> Column:
+    dtype, is_numeric = series.dtype, context.declared == "numeric"
+    if context.declared == "categorical":
+        return force_category(name, series)
     if dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {name!r} holds complex numbers.")
+    if is_numeric and dtype.kind in "fiub":
+        return _judge_numbers(Column(name, "number", "as asked"), series, context)
     if dtype.kind != "O" and series.isna().all():
         return Column(name, "ignored", EMPTY)
-    if dtype.kind == "b":
-        return Column(name, "category", "true or false", "boolean")
     if dtype.kind in "fiu":
-        column = Column(name, "number")
-        return _unless_identifier(column, column.numbers(series))
+        return _judge_numbers(Column(name, "number"), series, context)
     if style := time_style(series):
-        return _timed(Column(name, "time", style=style), series_seconds(series))
+        seconds = series_seconds(series)
+        return _with_found_codes(
+            _timed(Column(name, "time", style=style), seconds), seconds, context
+        )
+    if is_numeric:
+        if column := _measured(name, series, context):
+            return column
+        raise InputError(f"Column {name!r} cannot be read as numbers: no cell holds one.")
+    if dtype.kind == "b" and not series.hasnans:
+        return Column(name, "category", "true or false", "boolean")
     if _is_nested(series):
         return Column(name, "ignored", NESTED)
     levels = count_levels(series)
-    if not isinstance(dtype, pd.CategoricalDtype) and _may_be_values(levels):
-        return _measured(name, *_tally(series)) or categorical(name, levels)
-    return categorical(name, levels)
-
-
-def force_number(name: str, series: pd.Series) -> Column:
-    """Return the reading of a column that the user declares numeric."""
-    if series.dtype.kind in "fiub":
-        return Column(name, "number", "as asked")
-    if time_style(series):
-        return infer_column(name, series)
-    texts, counts = _tally(series)
-    column = _measured(name, texts, counts, forced=True)
-    if column is None:
-        raise InputError(f"Column {name!r} cannot be read as numbers: no cell holds one.")
-    return column
+    may_be_values = not isinstance(dtype, pd.CategoricalDtype) and _may_be_values(levels)
+    column = _measured(name, series, context) if may_be_values else None
+    return column or categorical(name, series, levels, context.weights)
 
 
 def _is_nested(series: pd.Series) -> bool:
@@ -93,24 +158,25 @@ def _tally(series: pd.Series) -> tuple[pa.Array, np.ndarray]:
     return texts.filter(counts > 0), counts[counts > 0]
 
 
-def _measured(
-    name: str, texts: pa.Array, counts: np.ndarray, forced: bool = False
-) -> Column | None:
+def _measured(name: str, series: pd.Series, context: Context) -> Column | None:
     """Return a reading as numbers or times, if nearly all of the text is one of those."""
-    present = ~holds_no_value(texts)
+    texts, counts = _tally(series)
+    present, forced = ~holds_no_value(without_flags(texts)), context.declared == "numeric"
     texts, counts = texts.filter(present), counts[present]
     digits = mask(pc.match_substring_regex(texts, r"\d"))
     if not digits.any() or not (forced or _is_enough(digits, counts)):
         return None
-    if not forced and matches(texts, r"0\d+").any() and matches(texts, r"\d+").all():
-        return None  # Leading zeros mark a code, such as 007.
+    if not forced and (are_codes(texts) or are_versions(texts) or are_choices(texts)):
+        return None
 
-    unit = common_unit(texts) if forced or len(texts) >= 10 else ""
-    bare = without_unit(texts, unit)
+    flagged = are_flags(texts)
+    bare = without_flags(texts) if flagged else texts
+    unit = common_unit(bare) if forced or len(texts) >= 10 else ""
+    bare = without_unit(bare, unit)
     point, comma = decimal_votes(bare)
     decimal = "," if comma > point else "."
     note = f"in {unit}" if unit else "decimal comma" if decimal == "," else "held as text"
-    number = Column(name, "number", note, decimal=decimal, unit=unit)
+    number = Column(name, "number", note, decimal=decimal, unit=unit, flagged=flagged)
     for column, parse in (
         (number, lambda: parse_numbers(bare, decimal)),
         (Column(name, "time", style="duration"), lambda: parse_durations(texts)),
@@ -126,11 +192,14 @@ def _measured(
         if column.style == "date":
             column = replace(column, date_order=settled_date_order(texts, name))
         if column.kind == "time":
-            column = _timed(column, values)
-        column = _with_strays(column, texts.filter(~read), int(counts[~read].sum()))
-        if forced or column.kind == "time":
-            return column
-        return _unless_identifier(column, np.repeat(values, counts))
+            column = _with_strays(_timed(column, values), texts, counts, read, len(series))
+            return _with_found_codes(column, column.numbers_and_strays(series)[0], context)
+        symbols = currencies(texts.filter(read))
+        if len(symbols) > 1 and not forced:
+            return Column(name, "ignored", f"amounts in several currencies: {' '.join(symbols)}")
+        column = replace(column, currency=symbols[0] if len(symbols) == 1 else "")
+        column = _with_strays(column, texts, counts, read, len(series))
+        return _judge_numbers(column, series, context)
     return None
 
 
@@ -144,12 +213,17 @@ def _is_enough(read: np.ndarray, counts: np.ndarray) -> bool:
     return bool(few_cells or few_words)
 
 
-def _with_strays(column: Column, strays: pa.Array, cells: int) -> Column:
+def _with_strays(
+    column: Column, texts: pa.Array, counts: np.ndarray, read: np.ndarray, n_rows: int
+) -> Column:
+    """Count the texts that were not read, and store the frequent ones."""
+    cells = int(counts[~read].sum())
     if not cells:
         return column
-    words = strays.sort()[:MAX_KNOWN_STRAYS].to_pylist()
-    counted = f"{cells:,} cells such as" if cells > 1 else "the cell"
-    return replace(column, note=f"{counted} {words[0][:40]!r} read as missing", words=tuple(words))
+    frequent = ~read & (counts >= max(least_frequent(n_rows), 2))
+    words = tuple(texts.filter(frequent).sort()[:MAX_KNOWN_STRAYS].to_pylist())
+    note = f"{_cells(cells)} of other text read as missing"
+    return replace(column, note=note, words=words, rare_strays=int(counts[~read & ~frequent].sum()))
 
 
 def _timed(column: Column, seconds: np.ndarray) -> Column:
@@ -161,8 +235,84 @@ def _timed(column: Column, seconds: np.ndarray) -> Column:
     return replace(column, note=note, style="date" if whole_days else "datetime")
 
 
-def _unless_identifier(column: Column, values: np.ndarray) -> Column:
-    role = numeric_role(column.name, values) if naming(column.name) else "measurement"
+def _judge_numbers(column: Column, series: pd.Series, context: Context) -> Column:
+    """Return the reading of numbers, which may be ticks, identifiers, dates or hold codes."""
+    name, values = column.name, column.numbers_and_strays(series)[0]
+    if series.dtype.kind != "f" and np.fmax.reduce(np.abs(values)) >= EXACT_INTEGERS:
+        column = _with_origin(column, series, values, context)
+        if column.kind != "number":
+            return column
+        values = column.numbers_and_strays(series)[0]
+    if context.declared == "numeric":
+        return _with_found_codes(column, values, context)
+
+    present = values[~np.isnan(values)]
+    if len(present) < len(values) and _is_one_mark(present):
+        return Column(name, "category", MARK, "mark")
+    role = numeric_role(name, values) if naming(name) else "measurement"
     if role == "identifier":
-        return Column(column.name, "ignored", IDENTIFIER)
-    return Column(column.name, "category", "codes, by its name") if role == "code" else column
+        return Column(name, "ignored", IDENTIFIER)
+    if is_counter(values, context.n_rows):
+        return Column(name, "ignored", COUNTER)
+    if not column.origin and (dates := _compact_dates(column, present)):
+        return dates
+    if role == "code":
+        return Column(name, "category", "codes, by its name")
+    return _with_found_codes(column, values, context)
+
+
+def _is_one_mark(present: np.ndarray) -> bool:
+    """Say whether the numbers in a column with gaps are all one tick."""
+    is_one_value = len(present) > 0 and present.min() == present.max()
+    return bool(is_one_value and (present[0] == 1 or len(present) >= 5))
+
+
+def _with_origin(column: Column, series: pd.Series, values: np.ndarray, context: Context) -> Column:
+    """Return a reading under which whole numbers beyond a float's digits stay distinct."""
+    levels = count_levels(series)
+    integers = {int(level) for level in levels if re.fullmatch(r"-?\d{1,300}", level)}
+    floats = np.unique(values[~np.isnan(values)])
+    if len(integers) < len(floats):
+        return column
+    if max(integers) - min(integers) < EXACT_INTEGERS:
+        return replace(column, origin=min(integers))
+    if len(floats) < 0.99 * len(integers) and context.declared != "numeric":
+        return categorical(column.name, series, levels, context.weights)
+    return column
+
+
+def _compact_dates(column: Column, present: np.ndarray) -> Column | None:
+    """Return a reading of 20240102 as a date, if all the numbers are such. Few are by chance."""
+    numbers = present[~np.isin(present, _NO_DATE)]
+    if not len(numbers) or not EARLIEST_COMPACT_DATE <= numbers.min() < numbers.max() < 1e14:
+        return None
+    numbers = np.unique(numbers)
+    if (numbers != np.floor(numbers)).any():
+        return None
+    seconds = parse_dates(pa.array(numbers.astype(np.int64)).cast(pa.large_string()), "dmy")
+    if np.isnan(seconds).any():
+        return None
+    words = column.words + tuple(map(str, _NO_DATE))
+    dates = Column(column.name, "time", style="date", words=words, rare_strays=column.rare_strays)
+    return _timed(dates, seconds)
+
+
+def _with_found_codes(column: Column, values: np.ndarray, context: Context) -> Column:
+    if context.named_codes is not None or column.origin:
+        return column
+    codes = find_codes(values, context.other_codes)
+    cells = int(np.isin(values, np.array(codes, values.dtype)).sum())
+    return _noting_codes(
+        replace(column, missing_values=codes), list(map(column.format, codes)), cells
+    )
+
+
+def _noting_codes(column: Column, codes: list[str], cells: int) -> Column:
+    if not cells:
+        return column
+    note = f"{' and '.join(codes)} read as missing in {_cells(cells)}"
+    return replace(column, note="; ".join(filter(None, [column.note, note])))
+
+
+def _cells(count: int) -> str:
+    return f"{count:,} cell{'s' * (count > 1)}"

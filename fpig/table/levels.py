@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,22 @@ from fpig.table.identifiers import naming
 EMPTY = "every cell is missing"
 IDENTIFIER = "an identifier"
 FREE_TEXT = "free text"
+MARK = "yes or no: one mark, or blank"
 MAX_RESPELLED_LEVELS = 1000
+_FREQUENT = 5
 
 
-def count_levels(series: pd.Series) -> Counter[str]:
+def least_frequent(n_rows: float) -> float:
+    """Return how many rows must hold a text before a model may store it.
+
+    A rarer one could point at a person. In a tiny table, a tenth of the rows is enough.
+    """
+    return min(_FREQUENT, n_rows / 10) * (1 - 1e-9)  # Sums of weights are rounded.
+
+
+def count_levels(series: pd.Series, weights: np.ndarray | None = None) -> Counter[str]:
     codes, levels = distinct_levels(series)
-    counts = np.bincount(codes[codes >= 0], minlength=len(levels)).tolist()
+    counts = np.bincount(codes.astype(np.intp) + 1, weights, len(levels) + 1)[1:].tolist()
     tally: Counter[str] = Counter()
     for level, count in zip(levels, counts, strict=True):
         if count:
@@ -35,7 +46,8 @@ def force_category(name: str, series: pd.Series) -> Column:
 
 def class_column(name: str, series: pd.Series) -> Column:
     """Return the reading of a column of class labels."""
-    return _with_levels(name, _present(count_levels(series)))
+    levels = _present(count_levels(series))
+    return _with_levels(name, levels, levels, 0)
 
 
 def _kept_words(levels: Collection[str]) -> tuple[str, ...]:
@@ -52,7 +64,10 @@ def _present(levels: Counter[str]) -> dict[str, int]:
     return {level: n for level, n in levels.items() if level not in MISSING or level in kept}
 
 
-def categorical(name: str, tally: Counter[str]) -> Column:
+def categorical(
+    name: str, series: pd.Series, tally: Counter[str], weights: np.ndarray | None
+) -> Column:
+    """Return the reading of a column whose levels `count_levels` has tallied."""
     levels = _present(tally)
     if not levels:
         return Column(name, "ignored", EMPTY)
@@ -63,21 +78,34 @@ def categorical(name: str, tally: Counter[str]) -> Column:
     if (size >= 3 and share > 0.5 and naming(name) == "sure") or (size >= 10 and share >= 0.9):
         return Column(name, "ignored", IDENTIFIER)
     if levels.keys() <= {"True", "False"}:
-        return Column(name, "category", "true or false", "boolean")
-    return _with_levels(name, levels)
-
-
-def _with_levels(name: str, levels: dict[str, int]) -> Column:
-    groups = _spelling_groups(levels) if len(levels) <= MAX_RESPELLED_LEVELS else []
-    varied = [group for group in groups if len(group) > 1]
-    if apart := next((group for group in varied if _case_matters(group, levels)), None):
-        groups, remarks = [], [f"{apart[0]!r} and {apart[1]!r} are kept apart"]
+        column = Column(name, "category", "true or false", "boolean")
+    elif weights is None:
+        column = _with_levels(name, levels, levels, least_frequent(len(series)))
     else:
-        remarks = [f"{group[1]!r} is read as {group[0]!r}" for group in varied[:2]]
+        weighted = count_levels(series, weights)
+        column = _with_levels(name, levels, weighted, least_frequent(weights.sum()))
+    is_one_level = size == 1 or (column.folded and len(set(map(loose_level, levels))) == 1)
+    if is_one_level and sum(levels.values()) < len(series):
+        return replace(column, note=MARK, style="mark")
+    return column
+
+
+def _with_levels(
+    name: str, levels: dict[str, int], weights: Mapping[str, float], least: float
+) -> Column:
+    """Return a reading that joins each word's spellings, and names only the frequent words."""
+    groups = _spelling_groups(levels) if len(levels) <= MAX_RESPELLED_LEVELS else []
+    frequent = [group for group in groups if sum(weights[level] for level in group) >= least]
+    if any(len(group) > 1 and _case_matters(group, levels) for group in groups):
+        groups, frequent, remarks = [], [], ["those that differ in case are kept apart"]
+    else:
+        remarks = [f"{other[0]!r} is read as {usual!r}" for usual, *other in frequent if other][:2]
     size, kept = len(groups or levels), tuple(sorted(MISSING & levels.keys()))
     notes = [f"{size:,} level{'s' * (size > 1)}", *(f"{word!r} is one" for word in kept), *remarks]
-    usual = tuple(group[0] for group in groups)
-    return Column(name, "category", "; ".join(notes), words=kept, spellings=usual)
+    usual = tuple(group[0] for group in frequent)
+    return Column(
+        name, "category", "; ".join(notes), words=kept, spellings=usual, folded=bool(groups)
+    )
 
 
 def _spelling_groups(tally: dict[str, int]) -> list[list[str]]:

@@ -47,7 +47,7 @@ def _range_name(binning: Binning, at: int, chosen: np.ndarray) -> str:
         return f"far {'below' if chosen[0] == 0 else 'above'} {column.format(lows[chosen[0]])}"
     low, high = float(lows[seen[0]]), float(highs[seen[-1]])
     ends = column.format(low), column.format(high)
-    if column.kind == "number":
+    if column.kind == "number" and not column.origin:
         below = highs[seen[0] - 1] if occupied[seen[0] - 1] else -np.inf
         above = lows[seen[-1] + 1] if occupied[seen[-1] + 1] else np.inf
         ends = _rounded_outwards(low, high, below, above, lows[occupied]) or ends

@@ -9,7 +9,14 @@ import pyarrow.compute as pc
 from fpig.table.cells import mask, matches, trim
 
 _SPACES = " \u00a0\u202f\u2009"
-_CURRENCY = rf"[{_SPACES}]?(?:R\$|US\$|\p{{Sc}})[{_SPACES}]?"
+_SYMBOL = r"R\$|US\$|\p{Sc}"
+_CURRENCY = rf"[{_SPACES}]?(?:{_SYMBOL})[{_SPACES}]?"
+# A footnote's mark, or the letters by which SDMX calls a value provisional, estimated and so on.
+_FLAG = (
+    rf"[{_SPACES}]+(?:[bcdefnprsuz]{{1,3}}|[EPR])|[{_SPACES}]?(?:[*†‡]+|\([a-z]\)|\[\w{{1,2}}\])"
+)
+EXACT_INTEGERS = 2**53
+"""Floats hold every whole number up to this, and only some beyond it."""
 
 
 def parse_numbers(texts: pa.Array, decimal: str = ".") -> np.ndarray:
@@ -58,6 +65,39 @@ def without_unit(texts: pa.Array, unit: str) -> pa.Array:
     return (
         pc.replace_substring_regex(texts, f"[{_SPACES}]?{re.escape(unit)}$", "") if unit else texts
     )
+
+
+def without_flags(texts: pa.Array) -> pa.Array:
+    """Return "34.8 p" as "34.8", and ": c", a flagged gap, as ":"."""
+    return pc.replace_substring_regex(texts, rf"^(.*[\d%:])(?:{_FLAG})$", r"\1")
+
+
+def are_flags(texts: pa.Array) -> bool:
+    """Say whether any letters after the numbers are flags. Unlike units, many cells lack them."""
+    return bool(10 * matches(texts, r".*[\d%]").sum() >= len(texts))
+
+
+def currency_symbols(texts: pa.Array) -> pa.Array:
+    """Return each text's currency sign, or null."""
+    found = pc.struct_field(pc.extract_regex(texts, f"(?P<symbol>{_SYMBOL})"), "symbol")
+    return pc.utf8_normalize(pc.replace_substring(found, "US$", "$"), "NFKC")
+
+
+def currencies(texts: pa.Array) -> list[str]:
+    """Return the currency signs that occur, sorted."""
+    return sorted(currency_symbols(texts).drop_null().unique().to_pylist())
+
+
+def is_beyond_floats(text: str) -> bool:
+    """Say whether a text is a whole number so large that its neighbours may be the same float."""
+    return bool(re.fullmatch(r"-?\d{16,300}", text)) and abs(int(text)) >= EXACT_INTEGERS
+
+
+def integer_offsets(integers: np.ndarray, origin: int) -> np.ndarray:
+    """Return `integers - origin` as floats, which are exact wherever they are small enough."""
+    integers = integers.astype(np.uint64 if integers.dtype.kind == "u" else np.int64)
+    high, low = (integers >> 32).astype(np.float64), (integers & 0xFFFFFFFF).astype(np.float64)
+    return (high - float(origin >> 32)) * 2.0**32 + (low - (origin & 0xFFFFFFFF))
 
 
 def format_number(value: float) -> str:

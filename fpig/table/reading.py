@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,15 +15,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from fpig.errors import InputError
+from fpig.errors import FpigWarning, InputError
 from fpig.table.cells import arrow_text, is_text
 from fpig.table.conversion import plan_conversions
 from fpig.table.formats.choice import open_source
-from fpig.table.formats.source import ReadOptions
+from fpig.table.formats.source import ReadOptions, most_bytes
 from fpig.table.formats.threads import map_ahead
 from fpig.table.frames import check_width, distinct_names, match_name
-from fpig.table.rows import Chunk, mark_data_rows, regroup
+from fpig.table.layout.rows import Chunk, RowMarker, regroup
+from fpig.table.numbers import EXACT_INTEGERS
 
 CHUNK_BYTES = 16 << 20
 _PLAN_ROWS = 1000
@@ -33,8 +36,8 @@ _PLAN_CELLS = 1_000_000
 def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     """Read CSV, TSV (also compressed), Excel, Parquet, ARFF or .npy; "-" is standard input.
 
-    Numbers and dates held as text are converted. Titles, empty rows, a row of units and
-    closing totals are left out.
+    Numbers and dates held as text are converted. Titles, further header rows, totals and notes
+    are left out, with an `FpigWarning` that says which.
 
     Parameters
     ----------
@@ -49,11 +52,14 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     sheet : str, optional
         The Excel sheet, by default the largest.
     all_rows : bool, optional
-        Take rows that look like units or totals for data too.
+        Take rows that look like units, totals or notes for data too.
     text : list of str, optional
         Columns to leave as they are, such as identifiers.
     """
-    return TableFile(path, **options).read()
+    table = TableFile(path, **options)
+    frame = table.read()
+    _warn_of_left_out(table)
+    return frame
 
 
 def read_chunks(
@@ -63,11 +69,31 @@ def read_chunks(
 
     Values do not depend on the chunking, but a column is text in a chunk where it has a word.
     """
-    return TableFile(path, **options).frames(rows)
+    table = TableFile(path, **options)
+
+    def frames() -> Iterator[pd.DataFrame]:
+        yield from table.frames(rows)
+        _warn_of_left_out(table)
+
+    return frames()
+
+
+def _warn_of_left_out(table: "TableFile") -> None:
+    if table.left_out:
+        said = " ".join(table.left_out).replace("--all-rows", "all_rows=True")
+        said = said.replace("--header", "header=").replace("--sheet", "sheet=")
+        warnings.warn(f"In {table.title}: {said}", FpigWarning, stacklevel=3)
+
+
+class TooLargeError(InputError):
+    """A table that outgrew the memory that it was allowed."""
 
 
 class TableFile:
     """A table that can be read many times: as typed frames, or as the cells that the file holds.
+
+    Columns in `text` stay as they are, and those in `numeric` are known to hold numbers. `rename`
+    is given the file's names, and returns those that frames and these two options use.
 
     Attributes
     ----------
@@ -75,39 +101,84 @@ class TableFile:
         Column names as the file spells them.
     names : list of str
         The same, trimmed and made distinct, as frames have them.
-    notes : list of str
-        What was decided or left out in reading.
+    left_out : list of str
+        What is not taken for data. Rows at the end are known once they have been read.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, text: Iterable[str] = (), **options: Any
+        self,
+        path: str | os.PathLike[str],
+        *,
+        text: Iterable[str] = (),
+        numeric: Iterable[str] = (),
+        rename: Callable[[list[str]], list[str]] = list,
+        **options: Any,
     ) -> None:
         self.options = ReadOptions(**options)
         self.title = "standard input" if str(path) == "-" else str(path)
         self.spool = _spool(Path(path))
         self.path = Path(self.spool.name, "table") if self.spool else Path(path).resolve()
-        self.has_start = self.has_end = True
         with self._explained():
             self.source = open_source(self.path, self.options)
             check_width(self.source.width)
             self.header = self.source.header or [f"x{at}" for at in range(self.source.width)]
-            self.names = distinct_names(
-                name.strip() or f"Unnamed: {at}" for at, name in enumerate(self.header)
+            names = (name.strip() or f"Unnamed: {at}" for at, name in enumerate(self.header))
+            self.names = rename(distinct_names(names))
+            self.left_out = list(self.source.left_out)
+            judges = not self.options.all_rows
+            has_header = judges and self.source.header is not None
+            self.marker = RowMarker(
+                self.source.header if judges else None,
+                self.source.batches,
+                has_header,
+                judges,
+                self.left_out,
             )
-            self.notes = list(self.source.notes)
             rows = min(_PLAN_ROWS, _PLAN_CELLS // max(1, self.source.width))
             head = next(
                 (chunk for chunk in self._chunks(rows, _PLAN_BYTES) if chunk.is_data.any()), None
             )
             if head is None:
                 raise InputError("it has no rows of data.")
-            kept = {match_name(self.names, name) or name for name in text}
+            kept, numbers = (
+                {match_name(self.names, n) for n in names} for names in (text, numeric)
+            )
             cells = head.data().rename_columns(self.names)
-            self.plan = plan_conversions(cells, self.options, self.source.delimiter, kept)
+            declared = {
+                name: self.source.declared[spelled]
+                for name, spelled in zip(self.names, self.header, strict=True)
+                if spelled in self.source.declared
+            }
+            self.plan = plan_conversions(
+                cells.select([name for name in self.names if name not in kept]),
+                self.options,
+                self.source.delimiter,
+                declared,
+                {name for name in numbers if name},
+            )
 
-    def read(self, advance: Callable[[float], None] | None = None) -> pd.DataFrame:
-        """Return all rows of data. `advance` is told each further share of the file read."""
-        tables = list(self._map(self._typed, advance, size=CHUNK_BYTES // 4))
+    @property
+    def notes(self) -> list[str]:
+        """What was decided or left out in reading."""
+        return self.source.notes + self.left_out
+
+    def read(
+        self, advance: Callable[[float], None] | None = None, limit: int | None = None
+    ) -> pd.DataFrame:
+        """Return all rows of data. `advance` is told each further share of the file read.
+
+        It raises `TooLargeError` once they take `limit` bytes, by default far more than the file.
+        """
+        limit = limit or most_bytes(self.source.stored_bytes)
+        tables, size = [], 0
+        for table in self._map(self._typed, advance, size=CHUNK_BYTES // 4):
+            tables.append(table)
+            size += table.nbytes
+            if size > limit:
+                raise TooLargeError(
+                    f"Cannot read {self.title} whole: its {self.source.stored_bytes:,} bytes grow "
+                    f"past the limit of {limit:,}. Read it in chunks, or drop repeated rows."
+                )
         if not tables:  # A piece of nothing but blank lines.
             return pd.DataFrame()
         for at, name in enumerate(tables[0].column_names):
@@ -141,17 +212,17 @@ class TableFile:
             return None
         pieces = [copy.copy(self) for _ in sources]
         for at, (piece, source) in enumerate(zip(pieces, sources, strict=True)):
-            piece.source, piece.has_start, piece.has_end = source, at == 0, at == len(sources) - 1
+            piece.source, piece.marker = source, copy.copy(self.marker)
+            piece.marker.judges_start &= at == 0
+            piece.marker.judges_end &= at == len(sources) - 1
         return pieces
 
     def _chunks(self, rows: int | None, size: int) -> Iterator[Chunk]:
         batches = self.source.batches()
         if self.source.laid_out:
-            judge = not self.options.all_rows
-            units = judge and self.has_start and self.source.header is not None
-            marked = mark_data_rows(batches, units, judge and self.has_end, self.notes)
+            marked = self.marker.chunks(batches)
         else:
-            marked = (Chunk(cells, np.ones(len(cells), bool), share) for cells, share in batches)
+            marked = (Chunk(one.cells, np.ones(len(one.cells), bool), one.share) for one in batches)
         return regroup(marked, rows, size)
 
     def _map(
@@ -182,7 +253,7 @@ class TableFile:
                 elif pa.types.is_union(cells.type):
                     cells = arrow_text(cells)
                 elif pa.types.is_decimal(cells.type):
-                    cells = cells.cast(pa.float64())
+                    cells = _from_decimals(cells)
                 if name not in self.source.row_labels:
                     columns[name] = cells
         return pa.table(columns)
@@ -215,11 +286,26 @@ def _counted_on(
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:
     text = pd.StringDtype("pyarrow")
-    return table.to_pandas(
+    frame = table.to_pandas(
         date_as_object=False,
         split_blocks=table.num_columns < 100,  # pandas slows down, and warns, with more blocks.
         types_mapper={pa.string(): text, pa.large_string(): text}.get,
     )
+    for at, cells in enumerate(table.itercolumns()):
+        if cells.null_count and pa.types.is_integer(cells.type) and _is_beyond_floats(cells):
+            nullable = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+            frame.isetitem(at, cells.to_pandas(types_mapper=nullable.get).array)
+    return frame
+
+
+def _from_decimals(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return decimals as floats or, if whole and too long for those, as their digits."""
+    is_long = cells.type.scale == 0 and _is_beyond_floats(cells)
+    return cells.cast(pa.string() if is_long else pa.float64())
+
+
+def _is_beyond_floats(cells: pa.ChunkedArray) -> bool:
+    return any(abs(end or 0) >= EXACT_INTEGERS for end in pc.min_max(cells).as_py().values())
 
 
 def _spool(path: Path) -> tempfile.TemporaryDirectory | None:

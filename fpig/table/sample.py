@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fpig.numerics.kernels import kernel
+from fpig.table.joining import join_rows, without_surplus_categories
 
 NO_LIMIT = np.uint64(2**64 - 1)
 
@@ -24,13 +25,15 @@ def mix(value: Any) -> Any:
 class RowSample:
     """The rows whose global row numbers have the smallest seeded hashes, in row order.
 
-    Rows of weight 0 are never drawn. `weights` is None if the rows have none.
+    Rows of weight 0 are never drawn. `weights` is None if the rows have none. `n_rows` is the
+    number of rows that the sample was drawn from.
     """
 
     frame: pd.DataFrame
     weights: np.ndarray | None
     numbers: np.ndarray
     hashes: np.ndarray
+    n_rows: int
 
 
 def draw(
@@ -49,21 +52,23 @@ def draw(
         rows, hashes = rows[weights[rows] > 0], hashes[weights[rows] > 0]
     kept = _smallest(hashes, size)
     rows = rows[kept]
-    frame = chunk if len(rows) == len(chunk) else chunk.take(rows)
-    return RowSample(frame, None if weights is None else weights[rows], start + rows, hashes[kept])
+    frame = chunk if len(rows) == len(chunk) else without_surplus_categories(chunk.take(rows))
+    weights = None if weights is None else weights[rows]
+    return RowSample(frame, weights, start + rows, hashes[kept], len(chunk))
 
 
 def merge(samples: Sequence[RowSample], size: int) -> RowSample:
     """Return the sample of a table from those of its consecutive chunks."""
+    n_rows = sum(sample.n_rows for sample in samples)
     samples = [sample for sample in samples if len(sample.numbers)] or samples[:1]
 
     def joined(name: str) -> np.ndarray:
         return np.concatenate([getattr(sample, name) for sample in samples])
 
     kept = _smallest(joined("hashes"), size)
-    frame = pd.concat([sample.frame for sample in samples]).take(kept)
+    frame = without_surplus_categories(join_rows([sample.frame for sample in samples]).take(kept))
     weights = None if samples[0].weights is None else joined("weights")[kept]
-    return RowSample(frame, weights, joined("numbers")[kept], joined("hashes")[kept])
+    return RowSample(frame, weights, joined("numbers")[kept], joined("hashes")[kept], n_rows)
 
 
 def hash_limit(size: int, n_rows: int) -> np.uint64:

@@ -2,8 +2,8 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from numbers import Integral
@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import FpigWarning, InputError
+from fpig.table.cells import cell_text
 from fpig.table.column import Column
-from fpig.table.frames import as_frame, is_unnamed, loose_name, match_name, name_text
+from fpig.table.frames import as_frame, has_labels, is_unnamed, loose_name, match_name, name_text
 from fpig.table.identifiers import naming
-from fpig.table.inference import force_number, infer_column
-from fpig.table.levels import force_category
+from fpig.table.inference import COUNTER, Context, infer_column
+from fpig.table.missing_codes import named_codes
+from fpig.table.screening import plain_measurements
 
 __all__ = ["Column", "ColumnWarning", "Schema", "as_frame", "find_column"]
 
@@ -36,28 +38,47 @@ class Schema:
 
     @classmethod
     def infer(
-        cls, frame: Any, *, ignore: Any = (), categorical: Any = (), numeric: Any = ()
+        cls,
+        frame: Any,
+        *,
+        ignore: Any = (),
+        categorical: Any = (),
+        numeric: Any = (),
+        missing: Any = "auto",
+        n_rows: int | None = None,
+        weights: np.ndarray | None = None,
     ) -> "Schema":
         """Decide each column's type. Options name columns, or give their positions.
 
         Identifiers, free text and empty columns are left out, with a warning. The cost grows
-        with the text cells, so pass a sample of a large table.
+        with the text cells, so pass a sample of a large table, with that table's `n_rows`.
         """
         frame = as_frame(frame)
         names = frame.columns.tolist()
         asked = _requests(names, ignore=ignore, categorical=categorical, numeric=numeric)
-        columns = []
-        for name, plain in zip(names, _plain_numbers(frame), strict=True):
-            if name not in asked:
-                sure = plain and not naming(name)
-                columns.append(Column(name, "number") if sure else infer_column(name, frame[name]))
-            elif asked[name] == "ignore":
-                columns.append(Column(name, "ignored", _ASKED))
+        codes, table = _codes_by_column(names, missing), Context(n_rows or len(frame), weights)
+
+        def read(name: str, **known: Any) -> Column:
+            context = replace(table, declared=asked.get(name, ""), named_codes=codes[name])
+            return infer_column(name, frame[name], replace(context, **known))
+
+        columns, judged = {}, []
+        for name, is_plain in zip(names, plain_measurements(frame, table.n_rows), strict=True):
+            if asked.get(name) == "ignore":
+                columns[name] = Column(name, "ignored", _ASKED)
+            elif is_plain and not (name in asked or codes[name] or naming(name)):
+                columns[name] = Column(name, "number")
             else:
-                force = force_number if asked[name] == "numeric" else force_category
-                columns.append(force(name, frame[name]))
-        schema = cls(tuple(columns))
-        schema._report()
+                columns[name] = read(name)
+                judged.append(name)
+        if found := frozenset(code for name in judged for code in columns[name].missing_values):
+            numbers = [name for name in judged if columns[name].kind == "number"]
+            columns |= {name: read(name, other_codes=found) for name in numbers}
+        if all(column.kind == "ignored" for column in columns.values()):
+            counters = [name for name in judged if columns[name].note == COUNTER]
+            columns |= {name: replace(read(name, declared="numeric"), note="") for name in counters}
+        schema = cls(tuple(columns.values()))
+        schema._report(frame)
         return schema
 
     @cached_property
@@ -65,11 +86,12 @@ class Schema:
         """The columns that are not left out."""
         return tuple(column for column in self.columns if column.kind != "ignored")
 
-    def align(self, X: Any) -> pd.DataFrame:
+    def align(self, X: Any, needed: Sequence[str] | None = None) -> pd.DataFrame:
         """Return X as a frame that holds each used column under its name, without copying.
 
         Columns are matched by name (if need be, in another case or spacing), or by position
-        where either side has no names. Other columns may be present or absent, in any order.
+        where either side has no names. Other columns may be present or absent, in any order,
+        and so may used ones that are not `needed`.
         """
         frame = as_frame(X)
         given = frame.columns.tolist()
@@ -77,8 +99,9 @@ class Schema:
         if given == names:
             return frame
         present = set(given)
-        absent = [column.name for column in self.used if column.name not in present]
-        if is_unnamed(given) or (absent and is_unnamed(names)):
+        needed = [column.name for column in self.used] if needed is None else needed
+        absent = [name for name in needed if name not in present]
+        if not has_labels(X) or (absent and _only_positions_match(given, names)):
             if len(given) == len(self.used):
                 names = [column.name for column in self.used]
             if len(given) != len(names):
@@ -93,6 +116,10 @@ class Schema:
         frame = frame.copy(deep=False)
         frame.columns = names
         return frame
+
+    def forgetting(self, present: Mapping[str, Collection[str]]) -> "Schema":
+        """Return the same readings, without the names of levels that are not `present`."""
+        return Schema(tuple(column.forgetting(present) for column in self.columns))
 
     def summary(self) -> pd.DataFrame:
         """Return one row for each column: its name, its kind and a note on how it was read."""
@@ -113,7 +140,7 @@ class Schema:
     def from_json(cls, data: list[dict[str, Any]]) -> "Schema":
         return cls(tuple(Column(**_retyped(item, list, tuple)) for item in data))
 
-    def _report(self) -> None:
+    def _report(self, frame: pd.DataFrame) -> None:
         dropped = [column for column in self.columns if column.kind == "ignored"]
         if not self.used:
             reasons = _listed(f"{column.name!r} ({column.note})" for column in dropped)
@@ -123,7 +150,9 @@ class Schema:
             )
         changes = [f"{c.name!r} is left out ({c.note})" for c in dropped if c.note != _ASKED]
         changes += [
-            f"{c.name!r} has {c.note}" for c in self.used if c.words and c.kind != "category"
+            f"{column.name!r} has {column.note}{_stray_example(column, frame)}"
+            for column in self.used
+            if "read as missing" in column.note
         ]
         if changes:
             warnings.warn(f"Column {_listed(changes, '; ')}.", ColumnWarning, stacklevel=6)
@@ -139,6 +168,15 @@ def find_column(names: Sequence[str], wanted: Any) -> str:
     if "," in text and all(match_name(names, part.strip()) for part in text.split(",")):
         raise InputError(f"The table has no column {wanted!r}. Give one name at a time.")
     raise InputError(f"The table has no column {wanted!r}.{_hint(text, names)}")
+
+
+def _stray_example(column: Column, frame: pd.DataFrame) -> str:
+    """Name a stray cell. Only the warning does, since a schema is saved and shown to others."""
+    if "other text" not in column.note:
+        return ""
+    cells = frame[column.name]
+    strays = replace(column, words=()).numbers_and_strays(cells)[1]
+    return f", such as {min(map(cell_text, cells.iloc[strays]))[:40]!r}" if len(strays) else ""
 
 
 def _retyped(fields: dict[str, Any], old: type, new: type) -> dict[str, Any]:
@@ -166,10 +204,18 @@ def _respelled(given: list[str], absent: list[str], known: set[str]) -> list[str
     return names
 
 
-def _plain_numbers(frame: pd.DataFrame) -> list[bool]:
-    """Mark numeric columns that hold a value, without the cost of a Series for each."""
-    numeric = [dtype.kind in "fiu" for dtype in frame.dtypes.tolist()]
-    return (np.array(numeric) & pd.notna(frame.iloc[:1].to_numpy()[0])).tolist()
+def _only_positions_match(given: list[str], names: list[str]) -> bool:
+    """Say whether labels that lack a needed name are no names. 0, 1, 2 may be, as 2, 1, 0 are."""
+    if is_unnamed(given) and given[0] == "x0":  # A file without a header.
+        return True
+    return (is_unnamed(given) or is_unnamed(names)) and set(given).isdisjoint(names)
+
+
+def _codes_by_column(names: list[str], missing: Any) -> dict[str, tuple[str, ...] | None]:
+    if not isinstance(missing, Mapping):
+        return dict.fromkeys(names, named_codes(missing))
+    named = {find_column(names, label): named_codes(codes) for label, codes in missing.items()}
+    return {name: named.get(name) for name in names}
 
 
 def _requests(names: list[str], **options: Any) -> dict[str, str]:

@@ -11,6 +11,7 @@ from fpig.errors import InputError
 from fpig.table.cells import mask, matches
 
 DAY = 86_400
+EARLIEST_COMPACT_DATE = 1800_01_01
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     spelling: number
@@ -23,11 +24,14 @@ _CLOCK = (
 )
 _ZONE = r"\s?(?:z|utc|gmt)?(?:(?P<zone_sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
-_EITHER_ORDER = rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_YEAR}"
+_PARTS = {
+    "dmy": (r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", _YEAR),
+    "mdy": (r"(?P<month>\d\d?)", r"(?P<day>\d\d?)", _YEAR),
+}
 _ONE_ORDER = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     r"(?P<year>\d{4})-(?P<month>\d\d)",
-    rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
+    r"(?P<year>(?:18|19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
     rf"{_DAY}\.?[-/ ]?(?P<month>[a-z]{{3,9}})[.,]?[-/ ]?{_YEAR}",
     rf"(?P<month>[a-z]{{3,9}})\.?[- ]{_DAY},?[- ]{_YEAR}",
     r"(?P<month>[a-z]{3,9})\.?[- ](?P<year>\d{4})",
@@ -35,23 +39,24 @@ _ONE_ORDER = (
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 
 
-def parse_dates(texts: pa.Array, order: str) -> np.ndarray:
+def parse_dates(texts: pa.Array, order: str, dotted: str = "dmy") -> np.ndarray:
     """Return each trimmed text's seconds since 1970 (UTC if it has a zone), or NaN.
 
-    `order`, "dmy" or "mdy", settles dates such as 01/02/2024. Each cell is read on its own,
-    so a column may mix spellings, and no result depends on the other rows.
+    `order`, "dmy" or "mdy", settles dates such as 01/02/2024, and `dotted` those such as
+    01.02.2024. Each cell is read on its own, so a column may mix spellings, and no result depends
+    on the other rows.
     """
     try:
         texts[:16].cast(pa.timestamp("us"))
         return arrow_seconds(texts.cast(pa.timestamp("us")))
     except pa.ArrowInvalid:
         pass
-    either = _EITHER_ORDER
-    if order == "mdy":
-        either = rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}"
     seconds = np.full(len(texts), np.nan)
     left, texts = np.arange(len(texts)), pc.ascii_lower(texts)
-    for date in (either, *_ONE_ORDER):
+    if matches(texts, r"\d{8}t?\d{4}.*").any():
+        texts = pc.replace_substring_regex(texts, r"^(\d{8})t?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4")
+        texts = pc.replace_substring_regex(texts, r"^(\d{8})t?(\d\d)(\d\d)", r"\1 \2:\3")
+    for date in ("[-/]".join(_PARTS[order or "dmy"]), r"\. ?".join(_PARTS[dotted]), *_ONE_ORDER):
         parts = pc.extract_regex(texts, rf"^{_WEEKDAY}{date}(?:(?:t|,? +){_CLOCK}{_ZONE})?$")
         found = mask(parts.is_valid())
         if found.any():

@@ -157,8 +157,8 @@ def test_header_and_text_options(saved):
 
 
 def test_all_rows_keeps_what_looks_like_a_total(saved):
-    path = saved("firm,size\nShell,2\nTotal,3\n")
-    assert (len(read_table(path)), len(read_table(path, all_rows=True))) == (1, 2)
+    path = saved("firm,size\nShell,2\nEni,5\nTotal,7\n")
+    assert (len(read_table(path)), len(read_table(path, all_rows=True))) == (2, 3)
 
 
 def test_short_rows_are_padded_with_a_warning(saved):

@@ -70,7 +70,8 @@ def test_long_object_columns_merge_equal_text_held_in_different_objects():
 def test_other_spellings_of_a_word_join_the_commonest():
     column, series = infer(["low", "low", "LOW", "Low.", "ｌｏｗ", "high"])
     assert levels_of(column, series) == ["low"] * 5 + ["high"]
-    assert set(levels_of(*infer(["NY"] * 20 + ["ny", "CA"]))) == {"NY", "CA"}
+    assert set(levels_of(*infer(["NY"] * 20 + ["ny", *["CA"] * 5]))) == {"NY", "CA"}
+    assert len(set(levels_of(*infer(["high"] * 50 + ["rare", "Rare"])))) == 2
     assert levels_of(column, pd.Series(["HIGH", "e\u0301", "é"])) == ["high", "é", "é"]
 
 
@@ -141,7 +142,7 @@ def test_the_order_of_day_and_month_is_proved_remembered_and_never_guessed():
 
 def test_a_stray_word_is_missing_and_reported():
     frame = pd.DataFrame({"a": [*map(str, range(3000)), "oops"]})
-    with pytest.warns(ColumnWarning, match="'a' has the cell 'oops' read as missing"):
+    with pytest.warns(ColumnWarning, match="'a' has 1 cell .* missing, such as 'oops'"):
         column = Schema.infer(frame).columns[0]
     assert column.kind == "number"
     assert np.isnan(column.numbers(pd.Series(["oops"]))[0])
@@ -168,9 +169,9 @@ RANDOM = np.random.default_rng(0)
         ("store_id", np.arange(200) % 7, "category"),
         ("year", np.arange(1800, 2000), "number"),
         ("income", RANDOM.choice(10**6, 200, replace=False), "number"),
-        ("price index", np.arange(200), "number"),
+        ("price index", np.arange(100, 300), "number"),
         ("reynolds number", RANDOM.choice(10**6, 200, replace=False), "number"),
-        ("lipid", np.arange(200), "number"),
+        ("lipid", np.arange(100, 300), "number"),
     ],
 )
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-12, 0), (1, 1e9), (2.54, 0.5)])

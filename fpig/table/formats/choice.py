@@ -6,6 +6,7 @@ from fpig.errors import InputError
 from fpig.table.formats import streams
 from fpig.table.formats.arff import Arff, is_arff
 from fpig.table.formats.delimited import Delimited
+from fpig.table.formats.npy import Npy
 from fpig.table.formats.source import ReadOptions, Source
 
 _NOT_TABLES = {
@@ -24,10 +25,12 @@ def open_source(path: Path, options: ReadOptions) -> Source:
         with streams.unpacked(streams.open_bytes(path), path) as stream:
             start = stream.read(1 << 16)
     # The other readers' libraries load only when needed, which is a tenth of a second saved.
-    if path.is_dir() or start.startswith((b"PAR1\x15", b"\x93NUMPY")):
-        from fpig.table.formats.binary import Npy, Parquet
+    if path.is_dir() or start.startswith(b"PAR1\x15"):
+        from fpig.table.formats.parquet import Parquet
 
-        return Npy(path) if start.startswith(b"\x93") else Parquet(path)
+        return Parquet(path)
+    if start.startswith(b"\x93NUMPY"):
+        return Npy(path)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from fpig.table.formats.excel import Workbook
 

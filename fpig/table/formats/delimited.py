@@ -1,29 +1,34 @@
 """CSV, TSV and their kin."""
 
+import codecs
 import copy
 import csv
 import io
-import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from fpig.errors import FpigWarning, InputError
+from fpig.errors import InputError
 from fpig.table.formats import streams
 from fpig.table.formats.blocks import row_blocks
-from fpig.table.formats.dialect import find_dialect
-from fpig.table.formats.layout import HEAD_ROWS, find_layout
-from fpig.table.formats.source import Batch, ReadOptions, Source, text_table
+from fpig.table.formats.dialect import Dialect, find_dialect
+from fpig.table.formats.source import Batch, Ragged, ReadOptions, Source, text_table
 from fpig.table.formats.threads import map_ahead
 from fpig.table.frames import check_width
+from fpig.table.layout.header import HEAD_ROWS, find_layout
 
 _HEAD_CHARACTERS = 1 << 20
 _FIRST_BLOCK, _BLOCK = 1 << 17, 1 << 22
 _BLOCK_LINES = 512
 _USUAL_COMPRESSION = 8
+_TAIL_BYTES = 1 << 15
+
+_Line = tuple[list[str], int, bool]
+"""A row's cells, its line's number, and whether a blank line comes before it."""
 
 
 class Delimited(Source):
@@ -36,10 +41,10 @@ class Delimited(Source):
     laid_out = True
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.path, self.warned = path, False
+        self.path, self.stored_bytes = path, path.stat().st_size
         self.span: tuple[int, int] | None = None
         self.encoding = options.encoding or streams.text_encoding(path)
-        self.size = path.stat().st_size * (_USUAL_COMPRESSION if streams.compression(path) else 1)
+        self.size = self.stored_bytes * (_USUAL_COMPRESSION if streams.compression(path) else 1)
         lines = self._first_lines(options.header or 0)
         self.dialect = find_dialect(lines, options.delimiter)
         self.delimiter = self.dialect.delimiter
@@ -52,26 +57,27 @@ class Delimited(Source):
             rows.append(row)
             ends.append(reader.line_num)
         layout = find_layout(rows, options.header)
-        first, body = rows[layout.start], list(filter(None, rows[layout.start + 1 :]))
+        first = layout.names or rows[layout.start]
+        body = list(filter(None, rows[max(layout.end, layout.start + 1) :]))
         # R's write.table gives the column of row names no name at all.
         if len(body) > 1 and all(len(row) == len(first) + 1 and row[-1] for row in body):
             first = ["", *first]
-        self.header = first if layout.named else None
+        self.header = first if layout.names else None
         self.width = len(first)
-        self.skipped_lines = ends[layout.start + layout.named]
-        self.notes = layout.notes(rows)
+        self.skipped_lines = ends[layout.end]
+        self.notes, self.left_out = layout.notes(), layout.left_out(rows)
 
     def batches(self) -> Iterator[Batch]:
         delivered = 0
         try:
-            for table, share in self._block_batches():
-                delivered += len(table)
-                yield table, share
+            for batch in self._block_batches():
+                delivered += len(batch.cells)
+                yield batch
         except (InputError, UnicodeError):
             file = self._open()
             rows = islice(self._rows(self._lines(file), self.skipped_lines), delivered, None)
             while some := list(islice(rows, max(100, 500_000 // self.width))):
-                yield text_table(some, self.width), _share(file)
+                yield self._batch(some, _share(file))
 
     def pieces(self, size: int) -> list[Source] | None:
         if streams.compression(self.path) or self.encoding.lower().startswith(("utf-16", "utf-32")):
@@ -128,16 +134,23 @@ class Delimited(Source):
     def _parse(self, number: int, block: bytes, share: float) -> Batch:
         skipped = 0 if number else self.skipped_lines
         block = block if block[-1] in b"\r\n" else block + b"\n"
-        table = None if self.dialect.padded else self._parse_regular(block, skipped)
-        if table is None:
-            lines = io.StringIO(block.decode("utf-8-sig"), newline="")
-            table = text_table(list(self._rows(lines, skipped)), self.width)
-        return table, share
+        table = self._parse_regular(block, skipped)
+        if table is not None:
+            return Batch(table, share, _after_blank_lines(block, len(table)))
+        rows = list(self._rows(io.StringIO(block.decode("utf-8-sig"), newline=""), skipped))
+        if any(len(cells) > self.width for cells, *_ in rows):
+            raise InputError("A row is too long, and only a reading from the start gives its line.")
+        return self._batch(rows, share)
 
     def _parse_regular(self, block: bytes, skipped: int) -> pa.Table | None:
+        if not isinstance(self.dialect, Dialect) or self.dialect.padded:
+            return None
+        # Arrow lets a quote that is never closed swallow lines, and drops one amid a cell.
+        if self.dialect.quoted and not _quotes_enclose_cells(block, self.delimiter):
+            return None
         names = [str(position) for position in range(self.width)]
         try:
-            table = pyarrow.csv.read_csv(
+            return pyarrow.csv.read_csv(
                 pa.BufferReader(block),
                 pyarrow.csv.ReadOptions(
                     column_names=names,
@@ -148,6 +161,7 @@ class Delimited(Source):
                 pyarrow.csv.ParseOptions(
                     delimiter=self.delimiter,
                     quote_char=self.dialect.quoted and '"',
+                    newlines_in_values=True,
                     ignore_empty_lines=self.width > 1,
                 ),
                 pyarrow.csv.ConvertOptions(
@@ -158,42 +172,60 @@ class Delimited(Source):
             )
         except pa.ArrowInvalid:
             return None
-        if not len(table) or b'"' not in block:
-            return table
-        # Arrow lets a quote that is never closed swallow the lines after it.
-        lines = (block.count(b"\n") or block.count(b"\r")) - skipped
-        last = table.column(-1)[-1].as_py() or ""
-        return None if lines > len(table) or last.endswith(("\n", "\r")) else table
 
-    def _rows(self, lines: Iterable[str], skipped: int) -> Iterator[list[str]]:
+    def _rows(self, lines: Iterable[str], skipped: int) -> Iterator[_Line]:
         reader = self.dialect.reader(islice(lines, skipped, None))
-        line = skipped + 1
-        after = f" after byte {self.span[0]:,}" if self.span and self.span[0] else ""
+        line, follows_blank = skipped + 1, False
         try:
             for row in reader:
-                if len(row) > self.width and "".join(row[self.width :]).strip():
-                    raise InputError(
-                        f"line {line:,}{after} has {len(row)} cells, but the table has "
-                        f"{self.width} columns. Put quotes around a cell that holds "
-                        f"{self.delimiter!r}, or set --delimiter or --header."
-                    )
-                blank = len(row) <= 1 < self.width and not "".join(row).strip()
-                if not blank and len(row) < self.width and not self.warned:
-                    self.warned = True
-                    warnings.warn(
-                        f"The row {self.delimiter.join(row)[:40]!r} has only {len(row)} of "
-                        f"{self.width} cells. In such rows, the last columns count as missing.",
-                        FpigWarning,
-                        stacklevel=1,
-                    )
-                if not blank:
-                    yield row[: self.width] + [""] * (self.width - len(row))
-                line = skipped + reader.line_num + 1
+                is_blank = len(row) <= 1 < self.width and not "".join(row).strip()
+                if len(row) > self.width and not "".join(row[self.width :]).strip():
+                    row = row[: self.width]
+                if not is_blank:
+                    yield row or [""], line, follows_blank
+                line, follows_blank = skipped + reader.line_num + 1, is_blank
         except csv.Error as error:
             raise InputError(
-                f"a quote in the row at line {line:,}{after} is not closed at the end of its cell "
-                f'({error}). Inside a quoted cell, write a quote as "".'
+                f"a quote in the row at {self._place(line)} is not closed at the end of its cell "
+                f'({error}). Inside a quoted cell, write a quote as "", not as " or \\".'
             ) from error
+
+    def _batch(self, lines: list[_Line], share: float) -> Batch:
+        rows, ragged, last = [], [], self.width - 1
+        for at, (row, line, _) in enumerate(lines):
+            if len(row) != self.width:
+                ragged.append(Ragged(at, len(row), self._place(line)))
+                row = [*(row + [""] * last)[:last], self.delimiter.join(row[last:])]
+            rows.append(row)
+        after_blank = [at for at, (*_, follows_blank) in enumerate(lines) if follows_blank]
+        return Batch(text_table(rows, self.width), share, after_blank, ragged)
+
+    def _place(self, line: int) -> str:
+        after = f" after byte {self.span[0]:,}" if self.span and self.span[0] else ""
+        return f"line {line:,}{after}"
+
+
+def _quotes_enclose_cells(block: bytes, delimiter: str) -> bool:
+    """Say whether each quote opens a cell, closes one, or is doubled. The block ends a line."""
+    if b'"' not in block:
+        return True
+    content = np.frombuffer(block.removeprefix(codecs.BOM_UTF8), np.uint8)
+    quotes = np.flatnonzero(content == ord('"'))
+    is_edge = np.zeros(256, bool)
+    is_edge[list(f'"\r\n{delimiter}'.encode())] = True
+    opens, closes = is_edge[content[quotes[::2] - 1]], is_edge[content[quotes[1::2] + 1]]
+    return bool(len(opens) == len(closes) and opens.all() and closes.all())
+
+
+def _after_blank_lines(block: bytes, n_rows: int) -> list[int]:
+    """Return which of a block's last rows follow a blank line, if each of them is one line."""
+    rows, row = [], n_rows
+    for line in reversed(block[-_TAIL_BYTES:].splitlines()[1:]):
+        if line:
+            row -= 1
+        elif 0 <= row < n_rows:
+            rows.append(row)
+    return rows
 
 
 def _share(file: pa.NativeFile) -> float:

@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fpig.table.formats.layout import is_value
+from fpig.table.formats.spacing import Spacing, count_values, find_spacing, has_gutter
 from fpig.table.formats.streams import MAX_LINE
+from fpig.table.layout.header import is_value
 
 # The comma is last, as it also occurs inside the numbers of files with other separators.
 _DELIMITERS = "\t;|,"
@@ -35,13 +36,19 @@ class Dialect:
         )
 
 
-def find_dialect(lines: list[str], delimiter: str | None) -> Dialect:
+def find_dialect(lines: list[str], delimiter: str | None) -> Dialect | Spacing:
     """Return the dialect under which most of a file's first lines have one length."""
     if stated := re.fullmatch(r'"?sep=([^\w"])"?[,;\t]*\s*', lines[0]):
         delimiter = delimiter or stated[1]
-    delimiter = delimiter or _find_delimiter([line for line in lines if line.strip()])
+    written = [line for line in lines if line.strip()]
+    if delimiter == " ":
+        return find_spacing(written) or Spacing()
+    if delimiter is None:
+        delimiter = _find_delimiter(written)
+        if spacing := _better_spacing(written, delimiter):
+            return spacing
     spaced_quote = any(f'{delimiter} "' in line for line in lines)
-    dialect = Dialect(delimiter, padded=delimiter == " ")
+    dialect = Dialect(delimiter)
     if spaced_quote and list(dialect.reader(lines, False)) != list(
         replace(dialect, padded=True).reader(lines, False)
     ):
@@ -65,10 +72,23 @@ def _find_delimiter(lines: list[str]) -> str:
     for mark in _DELIMITERS:
         if len(rows[mark][0]) > 1:
             return mark
-    words = [line.split() for line in lines]
-    if _regular_share(words) > 0.9 and all(re.fullmatch(r"[-+.\deE]+", w) for w in words[-1][:2]):
-        return " "
     return _NO_DELIMITER if any(len(row) > 1 for row in rows[","]) else ","
+
+
+def _better_spacing(lines: list[str], delimiter: str) -> Spacing | None:
+    """Return how spaces cut the lines, if the delimiter leaves whole columns in its cells."""
+    rows = list(Dialect(delimiter).reader(lines, strict=False))
+    if not _regular_share(rows) and len(rows[0]) == 1:
+        return find_spacing(lines)
+    if 2 * sum(any(map(has_gutter, row)) for row in rows) <= len(rows):
+        return None
+    spacing = find_spacing(lines)
+    if spacing is None:
+        return None
+    # A header that the delimiter cuts as it does the rows shows it to be real.
+    if len(rows[0]) == len(rows[-1]) and not any(map(has_gutter, rows[0])):
+        return None
+    return spacing if count_values(list(spacing.reader(lines))) > 1 else None
 
 
 def _regular_share(rows: list[list[str]]) -> float:

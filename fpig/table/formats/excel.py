@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import datetime as dt
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,11 +13,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from fpig.errors import InputError
 from fpig.table.cells import cell_text
-from fpig.table.formats.layout import HEAD_ROWS, find_layout
 from fpig.table.formats.source import Batch, ReadOptions, Source, numbered_table
-
-MAX_UNPACKED_BYTES = 2_000_000_000
-MAX_CELLS = 100_000_000
+from fpig.table.formats.workbook_size import MAX_CELLS, check_size
+from fpig.table.layout.header import HEAD_ROWS, find_layout
 
 
 class Workbook(Source):
@@ -27,9 +24,9 @@ class Workbook(Source):
     laid_out = True
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.notes = []
+        self.left_out = []
         try:
-            _check_size(path)
+            check_size(path)
             with path.open("rb") as file:
                 grid = self._choose(CalamineWorkbook.from_filelike(file), options.sheet)
         except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
@@ -39,15 +36,20 @@ class Workbook(Source):
             ) from error
         head = [list(map(cell_text, row)) for row in grid[: (options.header or 0) + HEAD_ROWS]]
         layout = find_layout(head, options.header)
-        self.notes += layout.notes(head)
-        columns = list(zip(*grid[layout.start :], strict=True))
-        columns = [column for column in columns if any(cell != "" for cell in column)]
-        self.header = [cell_text(column[0]) for column in columns] if layout.named else None
-        self.table = numbered_table([_array(column[layout.named :]) for column in columns])
-        self.width, self.size = len(columns), 0
+        self.notes = layout.notes()
+        self.left_out += layout.left_out(head)
+        names = layout.names or [""] * len(grid[0])
+        columns = [
+            (name, cells)
+            for name, *cells in zip(names, *grid[layout.end :], strict=True)
+            if name or any(cell != "" for cell in cells)
+        ]
+        self.header = [name for name, _ in columns] if layout.names else None
+        self.table = numbered_table([_array(cells) for _, cells in columns])
+        self.width, self.size, self.stored_bytes = len(columns), 0, self.table.nbytes
 
     def batches(self) -> Iterator[Batch]:
-        yield self.table, 1.0
+        yield Batch(self.table, 1.0)
 
     def _choose(self, book: CalamineWorkbook, wanted: str | None) -> list[list[Any]]:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -63,33 +65,13 @@ class Workbook(Source):
         loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         sheet = max(loaded, key=lambda s: s.height * s.width)
         if len(names) > 1:
-            self.notes.append(f"Sheet {sheet.name!r} is the largest; --sheet chooses another.")
+            self.left_out.append(
+                f"Only sheet {sheet.name!r}, the largest, is read; --sheet chooses another."
+            )
         return sheet.to_python(skip_empty_area=False)
 
 
-def _check_size(path: Path) -> None:
-    """Refuse a workbook that would fill the memory: its sheets are loaded as full grids."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError("it unpacks to more than the limit, 2 GB. Save the table as CSV.")
-        for name in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                continue
-            with archive.open(name) as sheet:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-            if corner is None:
-                continue
-            width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
-            if width * int(corner[2]) > MAX_CELLS:
-                raise InputError(
-                    f"a sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit "
-                    f"of {MAX_CELLS:,} cells. Delete the far cells, or save the table as CSV."
-                )
-
-
-def _array(cells: tuple[Any, ...]) -> pa.Array:
+def _array(cells: list[Any]) -> pa.Array:
     values = [None if cell == "" else cell for cell in cells]
     types = set(map(type, values)) - {type(None)}
     if types == {dt.date, dt.datetime}:

@@ -1,15 +1,37 @@
 """What every format's reader offers, and the options that it is given."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from fpig.errors import InputError
 
-Batch = tuple[pa.Table, float]
-"""Some rows, and the share of the file that has been read with them."""
+_FREE_BYTES, _GROWTH = 500_000_000, 500
+
+
+class Ragged(NamedTuple):
+    """A row of text with too few cells, which were padded, or too many, which were joined."""
+
+    row: int  # Its position in its batch.
+    cells: int
+    place: str  # Such as "line 12", if it is known.
+
+
+class Batch(NamedTuple):
+    """Some rows, and the share of the file that has been read with them."""
+
+    cells: pa.Table
+    share: float
+    after_blank_line: Sequence[int] = ()  # Known for the last rows only.
+    ragged: Sequence[Ragged] = ()
+
+
+def most_bytes(stored_bytes: int) -> int:
+    """Return the memory that a file of some size may take when it is read."""
+    return max(_FREE_BYTES, _GROWTH * stored_bytes)
 
 
 @dataclass(frozen=True)
@@ -53,16 +75,22 @@ class Source:
         The column names as the file spells them, if it has any.
     width : int
         The number of columns.
-    size : int
-        An estimate of the bytes that the table takes in memory.
-    notes : list of str
-        Choices made in reading that the user should know of.
+    size, stored_bytes : int
+        An estimate of the bytes that the table takes in memory, and those that it takes on disk.
+    notes, left_out : list of str
+        Choices made in reading that the user should know of, and parts of the file not read.
+    declared : mapping
+        The types that the file states for columns that `batches` gives as text: "text",
+        "number", or a format of dates for `pandas.to_datetime`.
     """
 
     header: list[str] | None
     width: int
     size: int
+    stored_bytes: int
     notes: list[str]
+    left_out: list[str]
+    declared: Mapping[str, str] = {}
     # People lay out CSV and Excel files, which may so hold empty rows, units and totals.
     laid_out = False
     delimiter = ""
