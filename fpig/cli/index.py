@@ -294,7 +294,7 @@ def _table(file: Path, id_column: str | None, reading: Reading, index: "PairInde
     known = index.columns()
     names, kinds = known["column"], known["kind"]
     columns = {
-        "ignore": names[kinds == "ignored"],
+        "ignore": names[known["note"].str.match("as asked|amounts in")],
         "categorical": names[kinds == "category"],
         "numeric": names[kinds == "number"],
     }

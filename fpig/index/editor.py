@@ -2,7 +2,7 @@
 
 import secrets
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property, lru_cache
 from numbers import Integral
@@ -151,16 +151,17 @@ class Editor:
         if n_clusters is not None:
             self.catalogue.options["n_clusters"] = _plain(n_clusters)
         # Once rows have come and gone, a counter has gaps and would pass for a measurement.
-        counters = (column for column in self._scales.schema.columns if column.note == COUNTER)
-        self.catalogue.options["ignore"] += [column.name for column in counters]
+        counters = [column for column in self._scales.schema.columns if column.note == COUNTER]
         old, last = self._segments.copy(), None
         self._segments.clear()
         for last in pieces(self._take(segment)[0] for segment in old):
             self._segments.append(Segment.write(self.tx, last))
         drop_unused_categories(self.tx, self._segments)
-        self._learn(last, None)
+        self._learn(last, None, counters)
 
-    def _learn(self, last: pd.DataFrame | None, progress: Progress) -> None:
+    def _learn(
+        self, last: pd.DataFrame | None, progress: Progress, left_out: Sequence[Column] = ()
+    ) -> None:
         """Fit the model and the scales to the segments' rows, and write their postings."""
         if last is None:
             raise InputError("There are no rows to learn from.")
@@ -172,7 +173,9 @@ class Editor:
                 progress(segment.size / total / 4)  # The model makes two passes, and so do we.
             return last if number == numbers[-1] else segment.cells(self.tx)
 
-        self._model = model = FPIG(**self.catalogue.options)
+        options = self.catalogue.options
+        ignore = [*options["ignore"], *(column.name for column in left_out)]
+        self._model = model = FPIG(**options | {"ignore": ignore})
         if len(numbers) == 1:
             model.fit(last)
         else:
@@ -183,7 +186,9 @@ class Editor:
         def values(number: int) -> Values:
             return Values.of(model.schema_, without_strays(model.schema_, frame(number)))
 
-        self._set_scales(Scales.learn(model.schema_, map(values, numbers), total))
+        earlier = {column.name: column for column in left_out}
+        schema = Schema(tuple(earlier.get(column.name, column) for column in model.schema_.columns))
+        self._set_scales(Scales.learn(schema, map(values, numbers), total))
         self.catalogue.n_clusters = int(model.n_clusters_)
         start = 0
         for number, segment in enumerate(self._segments):

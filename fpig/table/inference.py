@@ -28,6 +28,7 @@ from fpig.table.levels import (
     count_levels,
     force_category,
     least_frequent,
+    splits_rows,
 )
 from fpig.table.lookalikes import are_choices, are_codes, are_versions
 from fpig.table.missing_codes import find_codes
@@ -247,7 +248,7 @@ def _judge_numbers(column: Column, series: pd.Series, context: Context) -> Colum
         return _with_found_codes(column, values, context)
 
     present = values[~np.isnan(values)]
-    if len(present) < len(values) and _is_one_mark(present):
+    if splits_rows(len(present), len(values)) and _is_one_mark(present):
         return Column(name, "category", MARK, "mark")
     role = numeric_role(name, values) if naming(name) else "measurement"
     if role == "identifier":

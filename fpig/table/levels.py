@@ -28,6 +28,11 @@ def least_frequent(n_rows: float) -> float:
     return min(_FREQUENT, n_rows / 10) * (1 - 1e-9)  # Sums of weights are rounded.
 
 
+def splits_rows(marked: int, n_rows: int) -> bool:
+    """Say whether a mark parts the rows in two, unlike a lone remark or a constant's odd gap."""
+    return min(marked, n_rows - marked) >= min(3, n_rows / 10)
+
+
 def count_levels(series: pd.Series, weights: np.ndarray | None = None) -> Counter[str]:
     codes, levels = distinct_levels(series)
     counts = np.bincount(codes.astype(np.intp) + 1, weights, len(levels) + 1)[1:].tolist()
@@ -85,7 +90,7 @@ def categorical(
         weighted = count_levels(series, weights)
         column = _with_levels(name, levels, weighted, least_frequent(weights.sum()))
     is_one_level = size == 1 or (column.folded and len(set(map(loose_level, levels))) == 1)
-    if is_one_level and sum(levels.values()) < len(series):
+    if is_one_level and splits_rows(sum(levels.values()), len(series)):
         return replace(column, note=MARK, style="mark")
     return column
 

@@ -17,7 +17,7 @@ from fpig.table.cells import as_level
 FAR = 10
 """Any repeated value is a code if it lies so many times the rest's range away from the rest."""
 _LARGEST_SHARE = 0.3  # Of a code that does not look like one; more is a group of its own.
-_VERY_FAR = 1000
+_VERY_FAR = 100
 _MANY_VALUES = 10
 _ENDS = 4  # A column may have several codes, such as 997, 998 and 999.
 _CODE_LIKE = re.compile(r"-?(9+[678]?(\.9+)?|88+|77+)|-1")
@@ -64,7 +64,7 @@ def _stands_apart(value: float, rest: np.ndarray) -> bool:
 
 
 def _is_far(value: float, rest: np.ndarray, share: float) -> bool:
-    if value == 0 or len(rest) < _MANY_VALUES:
+    if value == 0 or len(rest) < _MANY_VALUES // 2:
         return False
     gap = max(rest[0] - value, value - rest[-1])
     return gap >= (FAR if share <= _LARGEST_SHARE else _VERY_FAR) * (rest[-1] - rest[0])

@@ -78,13 +78,14 @@ def _find_delimiter(lines: list[str]) -> str:
 def _better_spacing(lines: list[str], delimiter: str) -> Spacing | None:
     """Return how spaces cut the lines, if the delimiter leaves whole columns in its cells."""
     rows = list(Dialect(delimiter).reader(lines, strict=False))
-    if not _regular_share(rows) and len(rows[0]) == 1:
+    is_quoted = re.fullmatch(r'"[^"]*"( "[^"]*")+\s*', lines[0])  # As R's write.table has it.
+    if is_quoted or (not _regular_share(rows) and len(rows[0]) == 1):
         return find_spacing(lines)
     if 2 * sum(any(map(has_gutter, row)) for row in rows) <= len(rows):
         return None
     spacing = find_spacing(lines)
-    if spacing is None:
-        return None
+    if spacing is None or (len(rows[0]) == 1 and has_gutter(lines[0])):
+        return spacing
     # A header that the delimiter cuts as it does the rows shows it to be real.
     if len(rows[0]) == len(rows[-1]) and not any(map(has_gutter, rows[0])):
         return None

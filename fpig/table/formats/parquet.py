@@ -51,7 +51,7 @@ class Parquet(Source):
         self.schema = pa.schema(fields, own.metadata)
         self.header, self.width = self.schema.names, len(self.schema)
         self.row_labels = tuple(name for name in self.header if name.startswith("__index_level_"))
-        self.declared = {field.name: "text" for field in own if is_text(field.type)}
+        self.declared = {field.name: "text" for field in fields[: len(own)] if is_text(field.type)}
         self.size = max(10 * self.width * n_rows, unpacked)
 
     def batches(self) -> Iterator[Batch]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pyarrow as pa
 
@@ -73,12 +74,11 @@ def find_spacing(lines: list[str]) -> Spacing | None:
     if len(spans) > 1:
         # Where every cell is one word, the words need not stay in line further down.
         is_one_word_each = count == len(lines) and width >= len(spans)
-        cuts_words = is_regular and width > len(spans) and len(words[0]) != len(spans)
-        return (
-            Spacing()
-            if is_one_word_each or (cuts_words and count_values(words) > 1)
-            else Spacing(spans)
+        # The words of lines that only happen to have wide gaps fall out of line.
+        is_one_word_each |= (
+            is_regular and width > 2 * len(spans) and count_values(words) > len(spans)
         )
+        return Spacing() if is_one_word_each else Spacing(spans)
     if not is_regular or _are_dates(lines[len(lines) // 2 :]):
         return None
     values, is_quoted = count_values(words), all('" ' in line for line in lines[:3])
@@ -100,19 +100,21 @@ def _are_dates(lines: list[str]) -> bool:
 def _spans(lines: list[str]) -> tuple[Span, ...]:
     """Return the stretches that the words of most lines leave empty gutters between."""
     places = [[word.span() for word in _WORD.finditer(line)] for line in lines]
-    spaced = [at for at, line in enumerate(lines) if has_gutter(line)]
-    if 2 * len(spaced) < len(lines):
+    spaced = [at for at, line in enumerate(lines) if has_gutter(line) or line.startswith("  ")]
+    if 3 * len(spaced) < len(lines):
         return ()
     core = spaced[len(spaced) // 4 :]
-    spans: list[Span] = []
-    for start, end in _merged([span for at in core for span in places[at]]):
-        if (
-            spans
-            and start - spans[-1][1] == 1
-            and not _are_two_columns(spans[-1], (start, end), [lines[at] for at in core])
-        ):
-            start = spans.pop()[0]
-        spans.append((start, end))
+    stretches = _merged([span for at in core for span in places[at]])
+    n_wide = sum(right[0] - left[1] > 1 for left, right in pairwise(stretches))
+    names = next((words for words in places if len(words) > n_wide), [])
+    body, spans = [lines[at] for at in core], list[Span]()
+    for run in _merged([(start, end + 1) for start, end in stretches]):
+        # Within a run, stretches are a single space apart.
+        above = [(start, end) for start, end in names if start < run[1] and run[0] < end]
+        for start, end in (stretch for stretch in stretches if run[0] <= stretch[0] < run[1]):
+            if start > run[0] and not _are_two_columns(spans[-1], (start, end), above, body):
+                start = spans.pop()[0]
+            spans.append((start, end))
     # Names are often wider than their values. A title, which would join columns, is passed over.
     for line in reversed(places[: core[0]]):
         wider = _merged(spans + _phrases(line, spans))
@@ -135,13 +137,20 @@ def _phrases(words: list[Span], spans: list[Span]) -> list[Span]:
     return phrases
 
 
-def _are_two_columns(left: Span, right: Span, lines: list[str]) -> bool:
-    """Say whether a single space parts two columns, rather than the words of some names."""
-    sides = [[line[start:end].strip() for line in lines] for start, end in (left, right)]
-    if any(2 * sum(map(bool, side)) < len(lines) for side in sides):
+def _are_two_columns(left: Span, right: Span, names: list[Span], lines: list[str]) -> bool:
+    """Say whether a single space parts two columns, rather than the words of some cells."""
+    n_values = sum(
+        2 * sum(is_value(line[start:end]) for line in lines) > len(lines)
+        for start, end in (left, right)
+    )
+    if n_values == 2:
+        return True
+    if any(start < left[1] and right[0] < end for start, end in names):
         return False
-    is_in_line = any(has_gutter(line[left[0] : right[1]]) for line in lines)
-    return is_in_line or any(2 * sum(map(is_value, side)) > len(lines) for side in sides)
+    if any(end == left[1] or start == right[0] for start, end in names):
+        return names[0][0] < left[1] and names[-1][0] >= right[0]
+    are_named = (any(a < end and start < b for a, b in names) for start, end in (left, right))
+    return n_values > 0 and all(are_named)
 
 
 def _merged(spans: list[Span]) -> list[Span]:

@@ -68,9 +68,8 @@ def _measure(archive: zipfile.ZipFile, most_text: int) -> bool:
         with archive.open(name) as file:
             for block in _blocks(file, b"</row>"):
                 found = _FILLED_CELL.findall(block)
-                is_measured &= block.count(b"v>") <= 2 * len(found) and (
-                    bool(found) or b"is>" not in block
-                )
+                # Each cell that is closed must have been found, unless it is empty.
+                is_measured &= block.count(b"c>") <= len(found) + block.count(b'"></c>')
                 if found:
                     columns, rows = zip(*found, strict=True)
                     cells, height = cells + len(found), max(height, *map(int, set(rows)))

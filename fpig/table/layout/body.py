@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from enum import Enum
+from statistics import median
 
 from fpig.table.cells import MISSING, means_no_value
 
@@ -42,6 +43,11 @@ def is_ruler(row: Row) -> bool:
     return bool(filled(row)) and all(map(_RULER.fullmatch, filled(row)))
 
 
+def is_wordy(row: Row) -> bool:
+    """Say whether a row holds words, and no bare number or date."""
+    return not any(re.fullmatch(r"[-+]?\d[-\d.,:/ ]*", cell) for cell in filled(row))
+
+
 def _traits(cell: str) -> set[str]:
     return {name for name, pattern in _TRAITS.items() if pattern.search(cell)}
 
@@ -76,6 +82,7 @@ class Body:
     def __init__(self, rows: list[Row]) -> None:
         width = max(map(len, rows), default=0)
         padded = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in rows]
+        self._usual_cells = median([len(filled(row)) for row in rows] or [0])
         # A row with nothing but a name is often a heading, and shows nothing about the columns.
         full = [row for row in padded if width < 3 or any(row[1:])]
         self._columns = [
@@ -91,8 +98,7 @@ class Body:
         )
 
     def is_mostly_blank(self, row: Row) -> bool:
-        required = sum(column.is_required for column in self._columns)
-        return required > 1 and 2 * self.blanks(row) >= required
+        return 2 * len(filled(row)) <= self._usual_cells
 
     def values(self, row: Row) -> dict[int, str]:
         """Return, by position, a row's numbers and dates in the columns that hold such."""
@@ -111,7 +117,7 @@ class Body:
 
     def fit(self, row: Row) -> Fit:
         """Weigh a row's agreements against its misfits. One stray cell never makes it foreign."""
-        if is_ruler(row):
+        if is_ruler(row) or _EMPTY.issuperset(filled(row)):
             return Fit.FOREIGN
         words, oddities, has_name = [], 0.0, False
         for column, cell in self._cells(row):
@@ -127,19 +133,24 @@ class Body:
         # One word in place of all of a named row's numbers only says that they are missing.
         misfits = len(set(words)) if has_name else len(words)
         agreements, blanks = self.agreements(row), self.blanks(row)
+        is_labelled = self._starts_with_label(row)
         if agreements:
-            if not misfits:
+            if not (misfits or (is_labelled and blanks)):
                 return Fit.SOUND
-            return Fit.FOREIGN if misfits + blanks > agreements else Fit.DOUBTFUL
-        is_labelled = words[:1] == filled(row)[:1] and any(map(_is_label, words[:1]))
-        if misfits + oddities >= (1 if blanks or is_labelled else 2):
+            return Fit.FOREIGN if misfits + is_labelled + blanks > agreements else Fit.DOUBTFUL
+        if misfits + oddities >= (1 if blanks or (is_labelled and misfits) else 2):
             return Fit.FOREIGN
-        return Fit.DOUBTFUL if misfits or blanks else Fit.SOUND
+        is_lone = len(filled(row)) == 1 < len(self._columns)
+        return Fit.DOUBTFUL if misfits or blanks or is_lone else Fit.SOUND
+
+    def _starts_with_label(self, row: Row) -> bool:
+        """Say whether a row opens with a phrase such as "Source: …", as the others do not."""
+        for column, cell in self._cells(row)[:1]:
+            is_phrase = "label" in _traits(cell) or len(cell.split()) >= _MORE_WORDS
+            is_value = column.holds_values and _VALUE.fullmatch(cell)
+            return is_phrase and not is_value and column.is_remark(cell)
+        return False
 
     def _cells(self, row: Row) -> list[tuple[_Column, str]]:
         cells = [cell.strip() for cell in row] + [""] * len(self._columns)
         return list(zip(self._columns, cells, strict=False))
-
-
-def _is_label(text: str) -> bool:
-    return "label" in _traits(text) or len(text.split()) >= _MORE_WORDS

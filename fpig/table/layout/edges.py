@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from fpig.table.layout.body import Body, Fit, Row, filled
+from fpig.table.layout.body import Body, Fit, Row, filled, is_wordy
 from fpig.table.layout.totals import Moments, Numbers, is_named_total, is_total, may_be_total
 
 _BODY_ROWS = 40
@@ -55,7 +55,8 @@ class Edges:
         rows, count = self._first, 0
         most = min(len(rows) // 2, _MOST_HEADER_ROWS)
         body = Body(rows[most:][:_BODY_ROWS])
-        while count < most and body.fit(rows[count]) is Fit.FOREIGN:
+        # Below a short table, the rows that stand for its body may be a legend.
+        while count < most and body.fit(rows[count]) is Fit.FOREIGN and is_wordy(rows[count]):
             count += 1
         return count + self._is_total(rows[count], rows[count + 1 :], rows[: count + 1])
 

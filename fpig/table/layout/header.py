@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from statistics import median
 
 from fpig.errors import InputError
@@ -14,7 +14,7 @@ HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 60
 _MAX_NAME_ROWS = 4
 _JUDGED_COLUMNS = 200
-_VALUE = re.compile(r"[-+−($€£\s]*\.?\d[-+\d\s.,:/'%)$€£eETZ]*")
+_VALUE = re.compile(r"[-+−($€£\s]*\.?\d[-+\d\s.,:/'%)$€£eETZ]*|-?[Ii]nf")
 _REMARK = re.compile(r"```|# .*:|sep=")
 
 
@@ -60,16 +60,27 @@ def find_layout(rows: list[Row], header: int | None) -> Layout:
         return Layout(occupied[0], occupied[0])
 
     judged = [row[:_JUDGED_COLUMNS] if filled(row[:_JUDGED_COLUMNS]) else row for row in rows]
-    middle = _middle_rows([judged[at] for at in occupied])
+    block = _longest_block(occupied)
+    middle = _middle_rows([judged[at] for at in block])
     numeric = _numeric_columns(middle)
     start = _find_start(judged, occupied, numeric, middle)
-    if _is_data(judged[start], numeric, judged[start + 1 :]):
+    if _is_data(judged[start], numeric, judged[start + 1 : block[-1] + 1]):
+        # Sparse rows above it looked like titles.
+        while start - 1 in occupied and _holds_values(judged[start - 1], numeric, judged[start:]):
+            start -= 1
         return Layout(start, start)
     if _are_distinct(rows[start]):
         return Layout(start, start + 1, rows[start])
     return _with_further_names(
         rows, start, numeric, Body([row for row in middle if row is not judged[start]])
     )
+
+
+def _longest_block(occupied: list[int]) -> list[int]:
+    """Return the longest run of rows without an empty one, unless all runs are short."""
+    runs = groupby(enumerate(occupied), lambda pair: pair[1] - pair[0])
+    longest = max(([at for _, at in run] for _, run in runs), key=len)
+    return longest if len(longest) > 3 and 3 * len(longest) > len(occupied) else occupied
 
 
 def _middle_rows(rows: list[Row]) -> list[Row]:
@@ -82,7 +93,8 @@ def _middle_rows(rows: list[Row]) -> list[Row]:
 
 def _find_start(rows: list[Row], occupied: list[int], numeric: list[int], middle: list[Row]) -> int:
     """Return where the fullest row of names is or, failing that, the first that is no title."""
-    top = occupied[:_MAX_TITLE_ROWS]
+    middle_start = next(at for at in occupied if rows[at] is middle[0])
+    top = [at for at in occupied[:_MAX_TITLE_ROWS] if at <= middle_start]
     top = [at for at in top if len(filled(rows[at])) > 1 or not _REMARK.match(rows[at][0])] or top
     top = [at for at in top if not is_ruler(rows[at])] or top
     if wordy := [at for at in top if _names_numbers(rows[at], numeric)]:
@@ -181,6 +193,8 @@ def _names_numbers(row: Row, numeric: list[int]) -> bool:
 
 
 def _is_title(row: Row, usual: float) -> bool:
+    if len(filled(row)) > 1 and all(map(is_value, filled(row))):
+        return False
     under_an_index = len(row) > 1 and not row[0].strip() and len(filled(row)) == len(row) - 1
     return len(filled(row)) <= usual / 2 and not under_an_index
 
@@ -217,12 +231,17 @@ def _holds_values(row: Row, numeric: list[int], below: list[Row]) -> bool:
     if not cells or not all(map(is_value, cells)):
         return False
     others = [at for at in range(len(row)) if at not in numeric and row[at].strip()]
-    beneath = [[other[at] for other in below if at < len(other)] for at in others]
+    beneath = [[other[at] for other in below if at < len(other) and other != row] for at in others]
     if any(row[at] in column for at, column in zip(others, beneath, strict=True)):
+        return True
+    numbers = _floats(cells)
+    are_measured = not all(map(str.isdigit, cells)) and not (
+        _rises(numbers) or _rises(numbers[::-1])
+    )
+    if numbers and are_measured:
         return True
     if any(len(column) >= 10 and 3 * len(set(column)) <= len(column) for column in beneath):
         return False  # A word above a few categories, and not one of them, is their name.
-    numbers = _floats(cells)
     if not numbers:  # Dates as names stand beside a name for the rows.
         return not (others and all(re.search(r"\d[-/]\d", cell) for cell in cells))
     if not _rises(numbers):
@@ -235,7 +254,18 @@ def _holds_values(row: Row, numeric: list[int], below: list[Row]) -> bool:
     # As pandas writes the columns of an array, perhaps beside an unnamed index.
     counted = whole and numbers[0] == 0 and steps <= {1} and len(row) == len(cells) + (not row[0])
     even = whole and len(steps) == 1 and len(numbers) >= 3
-    return not (years or counted or ((even or len(numbers) >= 8) and not _rises(_floats(second))))
+    is_axis = (even or len(numbers) >= 8) and not _rises(_floats(second))
+    return not (years or counted or (is_axis and not _lie_within(row, numeric, below)))
+
+
+def _lie_within(row: Row, numeric: list[int], below: list[Row]) -> bool:
+    """Say whether nearly all of a row's numbers lie within the ranges of their columns."""
+    within = 0
+    for at in numeric:
+        cell, *others = ("".join(one[at : at + 1]) for one in [row, *below])
+        column = [number for other in others for number in _floats([other])]
+        within += any(min(column) <= number <= max(column) for number in _floats([cell]) if column)
+    return 4 * within > 3 * len(numeric)
 
 
 def _floats(cells: list[str]) -> list[float]:

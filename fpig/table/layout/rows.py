@@ -146,9 +146,9 @@ class RowMarker:
 
 
 def _recurs(names: Row, rows: list[Row]) -> bool:
-    return any(
-        cell and cell == name for row in rows for cell, name in zip(row, names, strict=False)
-    )
+    """Say whether most names also are values of their own columns."""
+    columns = zip(names, *rows, strict=False)
+    return 2 * sum(name in cells for name, *cells in columns) > len(names)
 
 
 def _copies(chunk: Chunk, header: Row) -> np.ndarray:

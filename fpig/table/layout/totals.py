@@ -125,7 +125,8 @@ def is_total(row: Row, numbers: np.ndarray, steps: np.ndarray, others: Moments) 
 
     is_sum = given & (off_sum <= _ROUNDING * size) & _outgrow(numbers, others)
     is_sum &= others.nonzero >= _ROWS_AS_PROOF
-    if is_sum.sum() > 1 or (is_sum.any() and 2 * (is_sum | is_mean).sum() >= given.sum()):
+    is_telling = is_sum | (is_mean & (others.deviations > 4 * steps))
+    if is_sum.sum() > 1 or (is_sum.any() and 2 * is_telling.sum() >= given.sum()):
         return True
     chances = np.minimum(steps[given] / np.maximum(others.deviations[given], 1e-300), 1)
     return bool(given.sum() > 1 and is_mean[given].all() and chances.prod() < _BY_CHANCE)
