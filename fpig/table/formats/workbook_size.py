@@ -18,12 +18,14 @@ from fpig.errors import InputError
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_CELLS = 100_000_000
-_FREE_CELLS = 10_000_000  # A grid may be this large however few of its cells are filled.
+_FREE_CELLS = 5_000_000  # A grid may be this large however few of its cells are filled.
 _LEAST_FILLED = 0.02
 _FREE_BYTES = 200_000_000
 _GROWTH = 30  # Memory for each unpacked byte; ordinary workbooks take about 10.
 _BLOCK_BYTES = 1 << 22
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>(?!</c>)')
+_SHORT_TEXT = 300  # A cell's own markup is a tenth of this.
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_CELL = re.compile(rb'<c [^>]*\br="([A-Z]{1,3})(\d{1,9})"')
 _SHARED_TEXT = re.compile(rb't="s"[^>]*>\s*<v>(\d{1,9})')
 _TRIAL = """
 import resource, sys
@@ -51,38 +53,49 @@ def check_size(path: Path) -> None:
 
 def _measure(archive: zipfile.ZipFile, most_text: int) -> bool:
     """Check each sheet's extent and text. Return False if they are not written as Excel does."""
-    lengths = np.zeros(1, np.int64)
-    for name in archive.namelist():
-        if name.lower() == "xl/sharedstrings.xml":
-            with archive.open(name) as file:
-                texts = (
-                    text for block in _blocks(file, b"</si>") for text in block.split(b"</si>")[:-1]
-                )
-                lengths = np.fromiter([*map(len, texts), 0], np.int64)
-    sheets = [
-        name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)
-    ]
-    is_measured, text_bytes = bool(sheets), 0
+    lengths, text_bytes = _shared_text_lengths(archive), 0
+    sheets = [name for name in archive.namelist() if _SHEET.fullmatch(name)]
     for name in sheets:
-        cells, height, letters = 0, 0, {b"A"}
+        cells, corners = 0, []
         with archive.open(name) as file:
             for block in _blocks(file, b"</row>"):
-                found = _FILLED_CELL.findall(block)
-                # Each cell that is closed must have been found, unless it is empty.
-                is_measured &= block.count(b"c>") <= len(found) + block.count(b'"></c>')
-                if found:
-                    columns, rows = zip(*found, strict=True)
-                    cells, height = cells + len(found), max(height, *map(int, set(rows)))
-                    letters.update(columns)
-                shown = np.array(_SHARED_TEXT.findall(block), "S9").astype(np.int64)
-                text_bytes += int(lengths.take(shown, mode="clip").sum())
-        _check_extent(max(letters, key=lambda word: (len(word), word)).decode(), height, cells)
+                cells += block.count(b"</c>")
+                corners += [
+                    _last_cell(row)
+                    for row in block.split(b"</row>")
+                    if b"v>" in row or b"is>" in row
+                ]
+                if lengths.max() > _SHORT_TEXT:
+                    shown = np.array(_SHARED_TEXT.findall(block), "S9").astype(np.int64)
+                    text_bytes += int(lengths.take(shown, mode="clip").sum())
+        if None in corners:
+            return False
+        if found := list(filter(None, corners)):
+            last_column = max({column for column, _ in found}, key=lambda name: (len(name), name))
+            _check_extent(last_column.decode(), max(row for _, row in found), cells)
     if text_bytes > most_text:
         raise InputError(
             f"its cells repeat long texts, {text_bytes / 1e9:.1f} GB in all. Delete the column "
             "that holds them, or save the table as CSV."
         )
-    return is_measured
+    return bool(sheets)
+
+
+def _shared_text_lengths(archive: zipfile.ZipFile) -> np.ndarray:
+    lengths: list[int] = []
+    for name in archive.namelist():
+        if name.lower() == "xl/sharedstrings.xml":
+            with archive.open(name) as file:
+                for block in _blocks(file, b"</si>"):
+                    lengths += map(len, block.removesuffix(b"</si>").split(b"</si>"))
+    return np.array(lengths or [0])
+
+
+def _last_cell(row: bytes) -> tuple[bytes, int] | None:
+    """Return the column and the number of a row's last cell that has more than a format."""
+    value = max(row.rfind(b"v>"), row.rfind(b"is>"))
+    found = _CELL.match(row, max(row.rfind(b"<c ", 0, value), 0))
+    return (found[1], int(found[2])) if found else None
 
 
 def _check_extent(last_column: str, height: int, filled: int) -> None:

@@ -101,7 +101,9 @@ def may_be_total(row: Row, numbers: np.ndarray, others: Moments) -> bool:
     )
     is_central = np.abs(numbers - others.means) * np.sqrt(others.counts) < 3 * others.deviations
     return bool(
-        is_named_total(row) or is_large.any() or (varied.sum() > 1 and is_central[varied].all())
+        is_named_total(row)
+        or 4 * is_large.sum() >= max(varied.sum(), 1)
+        or (varied.sum() > 1 and is_central[varied].all())
     )
 
 
