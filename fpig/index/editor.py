@@ -173,9 +173,9 @@ class Editor:
                 progress(segment.size / total / 4)  # The model makes two passes, and so do we.
             return last if number == numbers[-1] else segment.cells(self.tx)
 
-        options = self.catalogue.options
-        ignore = [*options["ignore"], *(column.name for column in left_out)]
-        self._model = model = FPIG(**options | {"ignore": ignore})
+        options = self.catalogue.options.copy()
+        options["ignore"] = [*options["ignore"], *(column.name for column in left_out)]
+        self._model = model = FPIG(**options)
         if len(numbers) == 1:
             model.fit(last)
         else:

@@ -121,8 +121,7 @@ class Column:
             codes, texts = distinct_texts(series)
             values = self.parse(texts)
             if np.isnan(values).any():
-                known = mask(pc.is_in(texts, pa.array(self.words, texts.type)))
-                absent = known | holds_no_value(self._bare(texts))
+                absent = self._is_known_word(texts) | holds_no_value(self._bare(texts))
                 strays = np.flatnonzero(np.append(np.isnan(values) & ~absent, False)[codes])
             values = np.append(values, np.nan)[codes]
         if self.missing_values:
@@ -132,8 +131,13 @@ class Column:
 
     def parse(self, texts: pa.Array) -> np.ndarray:
         """Return the value of each trimmed text, or NaN."""
-        if self.kind != "time":
-            return self._parse_numbers(texts)
+        values = self._parse_times(texts) if self.kind == "time" else self._parse_numbers(texts)
+        return np.where(self._is_known_word(texts), np.nan, values) if self.words else values
+
+    def _is_known_word(self, texts: pa.Array) -> np.ndarray:
+        return mask(pc.is_in(texts, pa.array(self.words, texts.type)))
+
+    def _parse_times(self, texts: pa.Array) -> np.ndarray:
         if self.style == "duration":
             return parse_durations(texts)
         if not self.date_order:

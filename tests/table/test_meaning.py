@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fpig import FPIG, FPIGClassifier, InputError, load, read_table
+from fpig.table.column import Column
 from fpig.table import reading
 from fpig.table.schema import ColumnWarning, Schema
 
@@ -264,3 +265,9 @@ def test_labels_are_names_even_if_they_only_number_the_columns():
         np.testing.assert_array_equal(schema.align(values)[names], values)
     with pytest.raises(InputError, match="lacks the column '2'"):
         Schema.infer(pd.DataFrame(values)).align(pd.DataFrame(values, columns=[0, 1, 5]))
+
+
+def test_a_word_that_was_missing_at_fit_stays_missing_though_it_parses():
+    column = Column("day", "time", style="date", words=("20240102",))
+    seconds = column.numbers(pd.Series(["1970-01-02", "20240102"]))
+    np.testing.assert_array_equal(seconds, [86_400, np.nan])
