@@ -1,22 +1,22 @@
 """Spectral clustering that finds its own number of clusters."""
 
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fpig.baselines.spectrum import Spectrum, choose_spectrum
-from fpig.vectors.geometry import (
+from fpig.errors import checked_count
+from fpig.numerics.kmeans import (
     label_groups,
     label_means,
-    label_sums,
     nearest_centres,
-    rough_kmeans,
+    quantise,
     squared_norms,
 )
 
@@ -62,14 +62,6 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
     sigma2_ : float
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "n_clusters": [Interval(Integral, 1, None, closed="left"), None],
-        "sigma2": [Interval(Real, 0, None, closed="neither"), None],
-        "max_clusters": [Interval(Integral, 1, None, closed="left")],
-        "n_landmarks": [Interval(Integral, 2, None, closed="left")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -77,7 +69,7 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
         sigma2: float | None = None,
         max_clusters: int = 200,
         n_landmarks: int = 1_000,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.sigma2 = sigma2
@@ -85,12 +77,27 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows of `X`. `y` is ignored."""
-        self._validate_params()
-        X = validate_data(self, X, dtype=np.float64)
-        self._mean = X.mean(axis=0)
-        rows = X - self._mean
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Cluster rows.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self : AutoSpectral
+        """
+        if self.n_clusters is not None:
+            checked_count("n_clusters", self.n_clusters)
+        checked_count("max_clusters", self.max_clusters)
+        check_scalar(self.n_landmarks, "n_landmarks", Integral, min_val=2)
+        if self.sigma2 is not None:
+            check_scalar(self.sigma2, "sigma2", Real, min_val=0, include_boundaries="neither")
+        values = validate_data(self, X, dtype=np.float64)
+        self._mean = values.mean(axis=0)
+        rows = values - self._mean
         points, weights = self._landmarks(rows)
         norms = squared_norms(points)
         distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
@@ -109,14 +116,23 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
         self.labels_ = self._point_labels[np.searchsorted(used, nearest)]
         self.n_clusters_ = int(self.labels_.max()) + 1
         members = label_groups(self.labels_, self.n_clusters_)
-        self.cluster_centers_ = np.array([np.median(X[own], axis=0) for own in members])
+        self.cluster_centers_ = np.array([np.median(values[own], axis=0) for own in members])
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the cluster of the training row, or landmark, nearest to each row."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Give each row the cluster of the nearest training row, or landmark.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        array of shape (n_rows,)
+        """
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        return self._point_labels[nearest_centres(X - self._mean, self._points)[0]]
+        values = validate_data(self, X, dtype=np.float64, reset=False)
+        return self._point_labels[nearest_centres(values - self._mean, self._points)[0]]
 
     def _landmarks(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the points of the graph, and how many rows each stands for."""
@@ -126,9 +142,9 @@ class AutoSpectral(ClusterMixin, BaseEstimator):
         points, weights = np.unique(rows, axis=0, return_counts=True)
         if len(points) <= self.n_landmarks:
             return points, weights
-        labels = rough_kmeans(points, self.n_landmarks, 3, rng)
+        labels = quantise(points, self.n_landmarks, 3, rng)
         weights = np.bincount(labels, weights)
-        return label_means(points, labels), weights[weights > 0]
+        return label_means(points, labels), weights
 
     def _group(self, spectrum: Spectrum, weights: np.ndarray) -> np.ndarray:
         vectors = spectrum.vectors()
@@ -159,7 +175,6 @@ def _elongated_kmeans(points: np.ndarray, weights: np.ndarray, with_origin: bool
         labels, before = distances.argmin(axis=1), labels
         if np.array_equal(labels, before):
             break
-        sums = label_sums(points * weights[:, None], labels, len(centres))[0]
-        totals = np.bincount(labels, weights, len(centres))[:, None]
-        np.divide(sums, totals, out=centres, where=totals > 0)
+        used = np.unique(labels)
+        centres[used] = label_means(points, labels, weights)[used]
     return labels

@@ -2,9 +2,10 @@
 
 import warnings
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
@@ -43,25 +44,35 @@ class FarthestFirst(ClusterMixin, BaseEstimator):
         *,
         normalise: bool = True,
         first: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.normalise = normalise
         self.first = first
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows of `X`. `y` is ignored."""
-        X = validate_data(self, X, dtype=np.float64)
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Cluster rows.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self : FarthestFirst
+        """
+        values = validate_data(self, X, dtype=np.float64)
         if not isinstance(self.n_clusters, Integral) or self.n_clusters < 1:
             raise InputError(f"n_clusters must be 1 or more, and whole, not {self.n_clusters!r}.")
-        first = self._first_row(len(X))
-        ranges = np.ptp(X, axis=0)
+        first = self._first_row(len(values))
+        ranges = np.ptp(values, axis=0)
         # A constant column gets an infinite unit, so that it never counts.
         self._units: np.ndarray | float = (
             np.where(ranges > 0, ranges, np.inf) if self.normalise else 1.0
         )
-        picked, labels = _traverse(X / self._units, first, self.n_clusters)
+        picked, labels = _traverse(values / self._units, first, self.n_clusters)
         if len(picked) < self.n_clusters:
             warnings.warn(
                 f"{self.n_clusters} clusters were asked for, but only {len(picked)} rows differ.",
@@ -69,15 +80,24 @@ class FarthestFirst(ClusterMixin, BaseEstimator):
                 stacklevel=2,
             )
         self.center_indices_ = np.array(picked)
-        self.cluster_centers_: np.ndarray = X[picked]
+        self.cluster_centers_: np.ndarray = values[picked]
         self.labels_ = labels
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the number of each row's nearest centre."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Find each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        array of shape (n_rows,)
+        """
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        distances = cdist(X / self._units, self.cluster_centers_ / self._units, "sqeuclidean")
+        values = validate_data(self, X, dtype=np.float64, reset=False)
+        distances = cdist(values / self._units, self.cluster_centers_ / self._units, "sqeuclidean")
         return distances.argmin(axis=1)
 
     def _first_row(self, n_rows: int) -> int:

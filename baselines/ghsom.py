@@ -1,12 +1,13 @@
 """The growing hierarchical self-organising map."""
 
 from dataclasses import dataclass, field
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from numbers import Real
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fpig.baselines.som import (
@@ -18,7 +19,15 @@ from fpig.baselines.som import (
     unit_distances,
     usual_units,
 )
-from fpig.vectors.geometry import label_groups, nearest_centres, principal_axes
+from fpig.errors import checked_count
+from fpig.numerics.kmeans import (
+    label_groups,
+    nearest_centres,
+)
+from fpig.numerics.pca import principal_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # A 2 × 2 map on fewer rows would only copy them.
 _FEWEST_ROWS = 8
@@ -80,13 +89,6 @@ class GHSOM(ClusterMixin, BaseEstimator):
         Layer by layer, the root first.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "tau1": [Interval(Real, 0, 1, closed="both")],
-        "tau2": [Interval(Real, 0, None, closed="left")],
-        "max_depth": [Interval(Integral, 1, None, closed="left"), None],
-        "n_epochs": [Interval(Integral, 1, None, closed="left")],
-    }
-
     def __init__(
         self,
         tau1: float = 0.6,
@@ -100,42 +102,76 @@ class GHSOM(ClusterMixin, BaseEstimator):
         self.max_depth = max_depth
         self.n_epochs = n_epochs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Grow the hierarchy on the rows of `X`. `y` is ignored."""
-        self._validate_params()
-        X = validate_data(self, X, dtype=FLOATS)
-        whole_error = float(unit_distances(X, _mean(X)[None], np.zeros(len(X), int)).mean())
-        maps = [self._grow(X, whole_error, depth=1)]
-        members = {0: np.arange(len(X))}
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Grow the hierarchy of maps.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self : GHSOM
+        """
+        check_scalar(self.tau1, "tau1", Real, min_val=0, max_val=1)
+        check_scalar(self.tau2, "tau2", Real, min_val=0)
+        if self.max_depth is not None:
+            checked_count("max_depth", self.max_depth)
+        checked_count("n_epochs", self.n_epochs)
+        values = validate_data(self, X, dtype=FLOATS)
+        whole_error = float(
+            unit_distances(values, _mean(values)[None], np.zeros(len(values), int)).mean()
+        )
+        maps = [self._grow(values, whole_error, depth=1)]
+        members = {0: np.arange(len(values))}
         centres: list[np.ndarray] = []
         for place, grown in enumerate(maps):  # The list grows as it is walked.
             own = members.pop(place)
-            groups = label_groups(grown.winners(X[own]), len(grown.counts))
+            groups = label_groups(grown.winners(values[own]), len(grown.counts))
             may_deepen = grown.depth != self.max_depth and np.count_nonzero(grown.counts) > 1
             for unit in np.flatnonzero(grown.counts).tolist():
                 rows = own[groups[unit]]
                 is_coarse = grown.errors[unit] > self.tau2 * whole_error
-                if may_deepen and is_coarse and _can_part(X[rows]) and len(rows) < len(own):
+                if may_deepen and is_coarse and _can_part(values[rows]) and len(rows) < len(own):
                     grown.children[unit] = len(maps)
                     members[len(maps)] = rows
-                    maps.append(self._grow(X[rows], grown.mean_error, grown.depth + 1))
+                    maps.append(self._grow(values[rows], grown.mean_error, grown.depth + 1))
                 else:
                     grown.clusters[unit] = len(centres)
-                    centres.append(grown.units.reshape(-1, X.shape[1])[unit] + grown.origin)
+                    centres.append(grown.units.reshape(-1, values.shape[1])[unit] + grown.origin)
         self.maps_ = maps
         self.depth_ = maps[-1].depth
         self.n_clusters_ = len(centres)
         self.cluster_centers_ = np.array(centres)
-        self.labels_ = self._descend(X)
+        self.labels_ = self._descend(values)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the cluster that each row reaches by following its best unit down the tree."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Follow each row's best unit down the tree, to a cluster.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        array of shape (n_rows,)
+        """
         check_is_fitted(self)
         return self._descend(validate_data(self, X, dtype=FLOATS, reset=False))
 
-    def plot_hierarchy(self, ax: Any = None) -> Any:
-        """Draw each map inside the unit that it expands. Return the axes."""
+    def plot_hierarchy(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each map inside the unit that it expands.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         from fpig.baselines.map_plots import draw_hierarchy
 
         check_is_fitted(self)

@@ -1,8 +1,9 @@
 """Lloyd's k-means from the two kinds of start that the FPIG paper compares with."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import cluster
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -37,28 +38,52 @@ class KMeans(ClusterMixin, BaseEstimator):
     _start: ClassVar[str] = "random"
 
     def __init__(
-        self, n_clusters: int = 8, *, n_init: int = 1, max_iter: int = 300, random_state: Any = None
+        self,
+        n_clusters: int = 8,
+        *,
+        n_init: int = 1,
+        max_iter: int = 300,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.n_init = n_init
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows of `X`. `y` is ignored."""
-        X = validate_data(self, X, dtype=_FLOATS)
-        self._lloyd = cluster.KMeans(init=self._start, **self.get_params()).fit(X)
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Cluster rows.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self : KMeans
+        """
+        values = validate_data(self, X, dtype=_FLOATS)
+        self._lloyd = cluster.KMeans(init=self._start, **self.get_params()).fit(values)
         self.cluster_centers_ = self._lloyd.cluster_centers_
         self.inertia_ = self._lloyd.inertia_
         self.n_iter_ = self._lloyd.n_iter_
         self.labels_ = self._lloyd.labels_
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the number of each row's nearest centre."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Find each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        array of shape (n_rows,)
+        """
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=self.cluster_centers_.dtype, reset=False)
-        return self._lloyd.predict(X)
+        values = validate_data(self, X, dtype=self.cluster_centers_.dtype, reset=False)
+        return self._lloyd.predict(values)
 
 
 class KMeansPlusPlus(KMeans):

@@ -11,10 +11,12 @@ from matplotlib.patches import Patch, Rectangle
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from fpig.baselines.ghsom import GrownMap
 
 
-def draw_u_matrix(heights: np.ndarray, ax: Any = None) -> Any:
+def draw_u_matrix(heights: np.ndarray, ax: "Axes | None" = None) -> "Axes":
     """Shade each unit by its distance to its neighbours."""
     ax = _bare_axes(ax, "U-matrix")
     image = ax.imshow(heights, cmap="bone_r")
@@ -22,7 +24,9 @@ def draw_u_matrix(heights: np.ndarray, ax: Any = None) -> Any:
     return ax
 
 
-def draw_prototypes(units: np.ndarray, image_shape: tuple[int, int], ax: Any = None) -> Any:
+def draw_prototypes(
+    units: np.ndarray, image_shape: tuple[int, int], ax: "Axes | None" = None
+) -> "Axes":
     """Tile units shaped (rows, columns, features) as grey images."""
     rows, columns, n_features = units.shape
     if len(image_shape) != 2 or math.prod(image_shape) != n_features:
@@ -36,7 +40,7 @@ def draw_prototypes(units: np.ndarray, image_shape: tuple[int, int], ax: Any = N
     return ax
 
 
-def draw_hierarchy(maps: "list[GrownMap]", ax: Any = None) -> Any:
+def draw_hierarchy(maps: "list[GrownMap]", ax: "Axes | None" = None) -> "Axes":
     """Draw each map inside its parent unit, and colour the clusters by layer."""
     ax = _bare_axes(ax, "Hierarchy of maps")
     height, width = maps[0].units.shape[:2]

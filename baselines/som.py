@@ -2,16 +2,24 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fpig.errors import InputError
-from fpig.vectors.geometry import label_sums, nearest_centres, principal_axes, squared_norms
+from fpig.errors import InputError, checked_count
+from fpig.numerics.kmeans import (
+    label_means,
+    nearest_centres,
+    squared_norms,
+)
+from fpig.numerics.pca import principal_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FLOATS = [np.float64, np.float32]
 FINAL_WIDTH = 0.2
@@ -56,15 +64,6 @@ class SOM(ClusterMixin, BaseEstimator):
         The share of rows whose two best units do not touch, even at a corner.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "shape": ["array-like", None],
-        "n_clusters": [Interval(Integral, 1, None, closed="left"), None],
-        "rule": [StrOptions({"batch", "incremental"})],
-        "n_epochs": [Interval(Integral, 1, None, closed="left"), None],
-        "final_width": [Interval(Real, 0, None, closed="neither")],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         shape: tuple[int, int] | None = None,
@@ -73,7 +72,7 @@ class SOM(ClusterMixin, BaseEstimator):
         rule: str = "batch",
         n_epochs: int | None = None,
         final_width: float = FINAL_WIDTH,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.shape = shape
         self.n_clusters = n_clusters
@@ -82,12 +81,28 @@ class SOM(ClusterMixin, BaseEstimator):
         self.final_width = final_width
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Train the map on the rows of `X`. `y` is ignored."""
-        self._validate_params()
-        X = validate_data(self, X, dtype=FLOATS)
-        self._mean = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
-        rows = X - self._mean
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Train the map.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self : SOM
+        """
+        if self.n_clusters is not None:
+            checked_count("n_clusters", self.n_clusters)
+        if self.n_epochs is not None:
+            checked_count("n_epochs", self.n_epochs)
+        check_scalar(self.final_width, "final_width", Real, min_val=0, include_boundaries="neither")
+        if self.rule not in ("batch", "incremental"):
+            raise InputError(f"rule must be 'batch' or 'incremental', not {self.rule!r}.")
+        values = validate_data(self, X, dtype=FLOATS)
+        self._mean = values.mean(axis=0, dtype=np.float64).astype(values.dtype)
+        rows = values - self._mean
         axes, variances = principal_axes(rows[:: 1 + len(rows) // 2_500], _ORDERING_AXES)
         shape = self._choose_shape(len(rows), variances)
         units = plane_start(shape, axes, variances)
@@ -102,7 +117,8 @@ class SOM(ClusterMixin, BaseEstimator):
             _train_incremental(rows, units, widths, check_random_state(self.random_state))
 
         self._units = units.reshape(-1, rows.shape[1])
-        best, second = nearest_centres(rows, self._units, 2)
+        best = nearest_centres(rows, self._units)[0]
+        second = _runners_up(rows, self._units, best)
         steps_apart = np.abs(np.subtract(divmod(best, shape[1]), divmod(second, shape[1])))
         self.shape_ = shape
         self.cluster_centers_ = self._units + self._mean
@@ -111,14 +127,28 @@ class SOM(ClusterMixin, BaseEstimator):
         self.topographic_error_ = float(np.mean(steps_apart.max(axis=0) > 1))
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's best unit. `divmod(unit, shape_[1])` is its place on the grid."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Find each row's best unit. `divmod(unit, shape_[1])` is its place on the grid.
+
+        Parameters
+        ----------
+        X : array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        array of shape (n_rows,)
+        """
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=FLOATS, reset=False)
-        return nearest_centres(X - self._mean, self._units)[0]
+        values = validate_data(self, X, dtype=FLOATS, reset=False)
+        return nearest_centres(values - self._mean, self._units)[0]
 
     def u_matrix(self) -> np.ndarray:
-        """Return each unit's mean distance to the units beside, above and below it."""
+        """Measure each unit's mean distance to the units beside, above and below it.
+
+        Returns
+        -------
+        array of shape `shape_`
+        """
         check_is_fitted(self)
         units = self._units.reshape(*self.shape_, -1)
         total, count = np.zeros(self.shape_), np.zeros(self.shape_)
@@ -129,14 +159,33 @@ class SOM(ClusterMixin, BaseEstimator):
                 count.swapaxes(0, axis)[side] += 1
         return total / np.maximum(count, 1)
 
-    def plot_u_matrix(self, ax: Any = None) -> Any:
-        """Draw the U-matrix, in which dark ridges part the clusters. Return the axes."""
+    def plot_u_matrix(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the U-matrix, in which dark ridges part the clusters.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         from fpig.baselines.map_plots import draw_u_matrix
 
         return draw_u_matrix(self.u_matrix(), ax)
 
-    def plot_prototypes(self, image_shape: tuple[int, int], ax: Any = None) -> Any:
-        """Draw each unit as an image of (height, width), in its place. Return the axes."""
+    def plot_prototypes(self, image_shape: tuple[int, int], ax: "Axes | None" = None) -> "Axes":
+        """Draw each unit as an image, in its place on the grid.
+
+        Parameters
+        ----------
+        image_shape : (height, width)
+        ax : matplotlib Axes, optional
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         from fpig.baselines.map_plots import draw_prototypes
 
         check_is_fitted(self)
@@ -197,6 +246,16 @@ def unit_distances(rows: np.ndarray, units: np.ndarray, labels: np.ndarray) -> n
     return np.sqrt(np.concatenate([squared_norms(rows[at] - units[labels[at]]) for at in chunks]))
 
 
+def _runners_up(rows: np.ndarray, units: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """Return each row's second nearest unit."""
+    step, halves, found = max(1, _CHUNK_CELLS // len(units)), squared_norms(units) / 2, []
+    for start in range(0, len(rows), step):
+        closeness = rows[start : start + step] @ units.T - halves
+        closeness[np.arange(len(closeness)), winners[start : start + step]] = -np.inf
+        found.append(closeness.argmax(axis=1))
+    return np.concatenate(found)
+
+
 def _train_batch_on_axes(
     rows: np.ndarray, units: np.ndarray, widths: np.ndarray, axes: np.ndarray
 ) -> np.ndarray:
@@ -215,7 +274,9 @@ def _weighted_means(
 ) -> np.ndarray:
     """Apply the batch rule. A unit with no row in reach stays where it is."""
     height, length, _ = units.shape
-    sums, counts = label_sums(rows, winners, height * length)
+    counts = np.bincount(winners, minlength=height * length)
+    sums = np.zeros((len(counts), rows.shape[1]), rows.dtype)
+    sums[: winners.max() + 1] = label_means(rows, winners) * counts[: winners.max() + 1, None]
     # A Gaussian on a grid is one pass down and one across, so no units × units matrix is needed.
     down, across = (_bell(side, width).astype(rows.dtype) for side in (height, length))
     sums = across @ (down @ sums.reshape(height, -1)).reshape(units.shape)

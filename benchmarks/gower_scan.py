@@ -6,13 +6,13 @@ import faiss
 import numpy as np
 import pandas as pd
 
-from fpig.index.lanes import LANES, lanes_within
 from fpig.index.layout import MISSING, scaled
-from fpig.index.scales import Scales
+from fpig.index.ranges import Ranges
 from fpig.index.search import hit_frame
+from fpig.index.simd import BLOCK_ROWS, gower_sums_within
 from fpig.index.values import QueryReader, Values
 from fpig.numerics.kernels import kernel
-from fpig.numerics.lanes import lowest_bit
+from fpig.numerics.simd import lowest_bit
 from fpig.table.schema import Schema
 
 _TILE_BYTES = 24_000
@@ -26,22 +26,24 @@ class Scan:
 
     def __init__(self, frame: pd.DataFrame, schema: Schema) -> None:
         self.values = Values.of(schema, frame)
-        self.scales = Scales.learn(schema, [self.values], len(frame))
-        self.points = scaled(self.scales, self.values.cells)
-        padded = np.pad(self.points, [(0, -len(frame) % LANES), (0, 0)], constant_values=MISSING)
-        self._blocks = padded.reshape(-1, LANES, padded.shape[1]).transpose(0, 2, 1).copy()
+        self.ranges = Ranges.learn(schema, [self.values], len(frame))
+        self.points = scaled(self.ranges, self.values.cells)
+        padded = np.pad(
+            self.points, [(0, -len(frame) % BLOCK_ROWS), (0, 0)], constant_values=MISSING
+        )
+        self._blocks = padded.reshape(-1, BLOCK_ROWS, padded.shape[1]).transpose(0, 2, 1).copy()
         self._ids, self._reader = frame.index.to_numpy(), QueryReader(schema)
 
     def encode(self, queries: pd.DataFrame) -> np.ndarray:
-        values = self._reader.read(self.scales.schema.align(queries), self.values)
-        points = scaled(self.scales, values.coded_as(self.values))
+        values = self._reader.read(self.ranges.schema.align(queries), self.values)
+        points = scaled(self.ranges, values.coded_as(self.values))
         points[points == MISSING] = -MISSING
         return points
 
     def nearest(self, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         sums = np.full((len(points), k), np.inf, np.float32)
         rows = np.zeros((len(points), k), np.int64)
-        _scan(self._blocks, points, sums, rows, np.empty(LANES, np.float32))
+        _scan(self._blocks, points, sums, rows, np.empty(BLOCK_ROWS, np.float32))
         return sums / points.shape[1], rows
 
     def search(self, queries: pd.DataFrame, k: int) -> pd.DataFrame:
@@ -52,17 +54,17 @@ class Scan:
         return hit_frame(labels, place + 1, self._ids[rows.ravel()], distances.ravel())
 
 
-@kernel(_nrt=False)
+@kernel
 def _scan(
     blocks: np.ndarray, points: np.ndarray, best: np.ndarray, rows: np.ndarray, sums: np.ndarray
 ) -> None:
-    tile = max(_TILE_BYTES // (4 * LANES * blocks.shape[1]), 1)
+    tile = max(_TILE_BYTES // (4 * BLOCK_ROWS * blocks.shape[1]), 1)
     last = best.shape[1] - 1
     for start in range(0, len(blocks), tile):
         for query in range(len(points)):
             point, kept, found = points[query], best[query], rows[query]
             for block in range(start, min(start + tile, len(blocks))):
-                lanes = lanes_within(blocks, block, point, kept[last], sums)
+                lanes = gower_sums_within(blocks, block, point, kept[last], sums)
                 while lanes:
                     lane = lowest_bit(lanes)
                     lanes &= lanes - 1
@@ -71,14 +73,14 @@ def _scan(
                         while at and kept[at - 1] > sums[lane]:
                             kept[at], found[at] = kept[at - 1], found[at - 1]
                             at -= 1
-                        kept[at], found[at] = sums[lane], block * LANES + lane
+                        kept[at], found[at] = sums[lane], block * BLOCK_ROWS + lane
 
 
 def faiss_scan(scan: Scan) -> tuple[Any, np.ndarray]:
     """Return faiss's flat Gower index and the rows in its coding: 0 to 1, or a negative code."""
-    scales = scan.scales
-    unit = (scan.values.cells - scales.low) / np.where(scales.spans > 0, scales.spans, 1)
-    coded = np.ascontiguousarray(np.where(scales.categorical, -1 - unit, unit), np.float32)
+    ranges = scan.ranges
+    unit = (scan.values.cells - ranges.low) / np.where(ranges.spans > 0, ranges.spans, 1)
+    coded = np.ascontiguousarray(np.where(ranges.categorical, -1 - unit, unit), np.float32)
     index = faiss.IndexFlat(coded.shape[1], faiss.METRIC_GOWER)
     index.add(coded)
     return index, coded

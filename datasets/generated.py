@@ -9,7 +9,22 @@ _STEP = 100_000
 def make_blobs(
     n_rows: int, n_columns: int = 16, k: int = 8, spread: float = 1.0, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return unit Gaussians whose centres scatter by `spread`, and each row's cluster."""
+    """Draw Gaussian clusters of unit variance.
+
+    Parameters
+    ----------
+    n_rows : int
+    n_columns : int, default=16
+    k : int, default=8
+    spread : float, default=1
+        The deviation of the centres.
+    seed : int, default=0
+
+    Returns
+    -------
+    values : array of shape (n_rows, n_columns)
+    clusters : array of shape (n_rows,)
+    """
     rng = np.random.default_rng(seed)
     centres = rng.normal(scale=spread, size=(k, n_columns))
     labels, values = rng.integers(k, size=n_rows), rng.standard_normal((n_rows, n_columns))
@@ -21,7 +36,20 @@ def make_blobs(
 def make_customers(
     n_rows: int, gaps: float = 0.03, seed: int = 0
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return a mixed table of three customer segments, with a share of missing cells."""
+    """Draw a mixed table of three customer segments.
+
+    Parameters
+    ----------
+    n_rows : int
+    gaps : float, default=0.03
+        The share of missing cells.
+    seed : int, default=0
+
+    Returns
+    -------
+    frame : DataFrame
+    segments : array of shape (n_rows,)
+    """
     rng = np.random.default_rng(seed)
     labels = rng.choice(3, n_rows, p=[0.5, 0.3, 0.2])
 

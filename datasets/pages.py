@@ -34,7 +34,18 @@ class Layout:
 
 
 def make_text(count: int, seed: int = 0, vocabulary: int = 2000) -> list[str]:
-    """Return words, a few English and the rest made up, whose frequencies follow Zipf's law."""
+    """Draw words, a few English and the rest made up, whose frequencies follow Zipf's law.
+
+    Parameters
+    ----------
+    count : int
+    seed : int, default=0
+    vocabulary : int, default=2000
+
+    Returns
+    -------
+    list of str
+    """
     rng = np.random.default_rng(seed)
     words = dict.fromkeys(_COMMON)
     while len(words) < vocabulary:
@@ -49,9 +60,19 @@ def make_text(count: int, seed: int = 0, vocabulary: int = 2000) -> list[str]:
 def make_pages(
     words: Sequence[str], layout: Layout | None = None, seed: int = 0
 ) -> Iterator[tuple[Image.Image, pd.DataFrame]]:
-    """Print words on as many pages as they need; yield each with its x0, y0, x1, y1 and text.
+    """Print words on as many pages as they need.
 
-    `*word*` is set in italics, and `bro|ken` is broken across lines at the bar.
+    Parameters
+    ----------
+    words : list of str
+        `*word*` is set in italics, and `bro|ken` is broken across lines at the bar.
+    layout : Layout, optional
+    seed : int, default=0
+
+    Returns
+    -------
+    iterator of (Pillow image, DataFrame)
+        Each page, with its words' x0, y0, x1, y1 and text.
     """
     layout = layout or Layout()
     rng = np.random.default_rng(seed)
@@ -73,7 +94,19 @@ def write_book(
     layout: Layout | None = None,
     seed: int = 0,
 ) -> list[Path]:
-    """Write p001.jpg and on, and the words.csv that `fpig words evaluate` reads."""
+    """Write p001.jpg and on, and the words.csv that `fpig words evaluate` reads.
+
+    Parameters
+    ----------
+    folder : str or path
+    words, layout, seed
+        As for `make_pages`.
+
+    Returns
+    -------
+    list of Path
+        The pages' files.
+    """
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths, tables = [], []
     for number, (page, boxes) in enumerate(make_pages(words, layout, seed), start=1):

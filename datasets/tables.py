@@ -10,27 +10,57 @@ LabelledTable = tuple[pd.DataFrame, pd.Series]
 
 
 def load_iris() -> LabelledTable:
-    """Return Fisher's Iris: 150 flowers, 4 measurements in centimetres, 3 species."""
+    """Return Fisher's Iris: 150 flowers, 4 measurements in centimetres, 3 species.
+
+    Returns
+    -------
+    frame : DataFrame
+    classes : Series
+    """
     return _labelled(bundled.load_iris(), "species")
 
 
 def load_wine() -> LabelledTable:
-    """Return Forina's Wine: 178 wines, 13 chemical measurements, 3 cultivars."""
+    """Return Forina's Wine: 178 wines, 13 chemical measurements, 3 cultivars.
+
+    Returns
+    -------
+    frame : DataFrame
+    classes : Series
+    """
     return _labelled(bundled.load_wine(), "cultivar")
 
 
 def load_breast_cancer() -> LabelledTable:
-    """Return Wolberg, Street and Mangasarian's 569 biopsies: 30 measurements, 2 diagnoses."""
+    """Return Wolberg, Street and Mangasarian's 569 biopsies: 30 measurements, 2 diagnoses.
+
+    Returns
+    -------
+    frame : DataFrame
+    classes : Series
+    """
     return _labelled(bundled.load_breast_cancer(), "diagnosis")
 
 
 def load_digits() -> LabelledTable:
-    """Return Alpaydin and Kaynak's 1,797 handwritten digits: 8 × 8 pixels, 10 classes."""
+    """Return Alpaydin and Kaynak's 1,797 handwritten digits: 8 × 8 pixels, 10 classes.
+
+    Returns
+    -------
+    frame : DataFrame
+    classes : Series
+    """
     return _labelled(bundled.load_digits(), "digit")
 
 
 def load_paper_sample() -> LabelledTable:
-    """Return Table 1 of the FPIG paper: four Iris rows in whole centimetres, classes 2 and 3."""
+    """Return Table 1 of the FPIG paper: four Iris rows in whole centimetres, classes 2 and 3.
+
+    Returns
+    -------
+    frame : DataFrame
+    classes : Series
+    """
     objects = pd.RangeIndex(1, 5, name="object")
     columns = ["sepal length (cm)", "sepal width (cm)", "petal length (cm)", "petal width (cm)"]
     rows = [[6, 2, 4, 1], [7, 3, 5, 2], [5, 2, 4, 1], [7, 3, 6, 2]]

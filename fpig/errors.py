@@ -1,5 +1,7 @@
 """The errors and the warning that fpig raises on purpose."""
 
+from numbers import Integral
+
 
 class FpigError(Exception):
     """A fault that the user can mend. The message names the cause."""
@@ -25,3 +27,9 @@ class MissingExtraError(FpigError, ImportError):
 
 class FpigWarning(UserWarning):
     """The result is usable, but differs from what the user may expect."""
+
+
+def checked_count(name: str, value: object) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(value)

@@ -18,7 +18,16 @@ _OPENERS = {
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Return the model or index in an fpig file. No code in the file is ever run."""
+    """Open an fpig file of any kind. No code in the file is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    FPIG, FPIGClassifier, PairIndex, VectorIndex, WordIndex or ImageIndex
+    """
     kind = file_kind(path)
     if kind not in _OPENERS:
         raise StoreError(f"{path} holds {kind!r}, which this release cannot open. Upgrade fpig.")

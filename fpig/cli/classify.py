@@ -7,6 +7,7 @@ import typer
 
 from fpig.cli import fitting, options
 from fpig.cli.console import note, print_frame, progress
+from fpig.cli.outputs import check_outputs
 from fpig.cli.sources import labelled_rows
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _MAX_MATRIX_CLASSES = 30
 
 
-class Method(StrEnum):
+class ClassifierMethod(StrEnum):
     chain = "chain"
     paper = "paper"
 
@@ -36,8 +37,8 @@ def classify(
     weight: options.ColumnWeights = None,
     sample_weight: options.SampleWeight = None,
     method: Annotated[
-        Method, typer.Option(help="paper is the published vote of whole-number pairs.")
-    ] = Method.chain,
+        ClassifierMethod, typer.Option(help="paper is the published vote of whole-number pairs.")
+    ] = ClassifierMethod.chain,
 ) -> None:
     """Learn to predict a column, and say how well that works.
 
@@ -50,7 +51,7 @@ def classify(
     if folds == 1:
         raise typer.BadParameter("use 2 or more, or 0 for none.", param_hint="--folds")
     column_weights = fitting.parse_weights(weight)
-    fitting.check_destinations([file], model=save)
+    check_outputs([file], model=save)
 
     from fpig.cli.validation import cross_validate
     from fpig.models.classifier import FPIGClassifier

@@ -10,6 +10,7 @@ import typer
 
 from fpig.cli import fitting, options
 from fpig.cli.console import print_frame, progress
+from fpig.cli.outputs import check_outputs
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def cluster(
     if k != "auto" and not (k.isdecimal() and len(k) < 10 and int(k) > 0):
         raise InputError(f"-k must be a whole number from 1, or auto, not {k!r}.")
     column_weights = fitting.parse_weights(weight)
-    fitting.check_destinations([file], table=output, model=save, page=report)
+    check_outputs([file], table=output, model=save, page=report)
     fitting.check_clusters(None if k == "auto" else int(k))
 
     from fpig.models.clusterer import FPIG
@@ -126,7 +127,7 @@ def _write_labels(labels: "np.ndarray", table: "TableFile", output: Path) -> Non
 
 def _write_report(model: "FPIG", table: "TableFile", page: Path) -> None:
     from fpig.models.base import sample_rows
-    from fpig.models.sources import Chunks
+    from fpig.models.chunks import Chunks
     from fpig.reports.clusters import write_cluster_report
 
     with progress("Reporting"):

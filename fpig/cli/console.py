@@ -1,9 +1,11 @@
 """Tables, notes and progress for a terminal. Users' text is never read as markup or escapes."""
 
+import json
+import math
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +48,29 @@ def print_frame(frame: "pd.DataFrame", *, stderr: bool = False) -> None:
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip(" ") for line in captured.get().splitlines()), file=stream)
+
+
+def print_json(frames: "Iterable[pd.DataFrame]") -> None:
+    """Print the rows of some frames as one JSON list of objects, a line each."""
+    opening = "["
+    for frame in frames:
+        for record in frame.to_dict("records"):
+            row = {name: _json_value(value) for name, value in record.items()}
+            print(opening, json.dumps(row, default=str), sep="\n", end="")
+            opening = ","
+    print("[]" if opening == "[" else "\n]")
+
+
+def _json_value(value: Any) -> Any:
+    import pandas as pd
+
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return None
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 @contextmanager

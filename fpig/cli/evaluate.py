@@ -10,6 +10,7 @@ import typer
 
 from fpig.cli import fitting, options
 from fpig.cli.console import note, printable, progress
+from fpig.cli.outputs import check_outputs
 from fpig.cli.sources import labelled_table
 
 if TYPE_CHECKING:
@@ -53,28 +54,21 @@ def evaluate(
       fpig evaluate plants.csv --label species --report methods.html
     """
     if report:
-        fitting.check_destinations([source], page=report)
+        check_outputs([source], page=report)
 
     with _lasting_objects():
         from fpig.evaluation.comparison import compare_methods
         from fpig.evaluation.methods import pick_methods
 
     fitting.check_clusters(k)
-    n_methods = len(pick_methods(method))
+    pick_methods(method)  # An unknown name is refused before the table is read.
     columns = fitting.column_options(ignore, categorical, numeric, missing)
     frame, classes = labelled_table(source, label, columns, reading)
     if classes is None:
         note("Without --label COL there are no true classes, and every column is clustered.")
-    with progress("Comparing", n_methods) as advance:
-        comparison = compare_methods(
-            frame,
-            classes,
-            k=k,
-            seeds=seeds,
-            methods=method,
-            **columns,
-            advance=advance,
-        )
+    comparison = compare_methods(
+        frame, classes, k=k, seeds=seeds, methods=method, **columns, progress=progress
+    )
     if report:
         from fpig.reports.comparison import write_comparison_report
 

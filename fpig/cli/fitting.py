@@ -16,31 +16,6 @@ _KINDS = {"number": "Numbers", "time": "Times", "category": "Categories", "ignor
 _MAX_LISTED = 40
 
 
-def check_destinations(
-    inputs: list[Path],
-    *,
-    table: Path | None = None,
-    model: Path | None = None,
-    page: Path | None = None,
-) -> None:
-    """Refuse, before any work, what could not be written after it."""
-    from fpig.store.atomic import check_not_database
-    from fpig.store.file import file_kind
-    from fpig.table.writing import check_outputs, output_format
-
-    if "-" in (str(model), str(page)):
-        raise InputError("Only -o can write to standard output. Give a file name.")
-    check_outputs(inputs, [table, model, page])
-    for result in filter(None, [table, page]):
-        check_not_database(result)
-    if table:
-        output_format(table)
-    if page and page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"Cannot write {page}: a report is a web page, so end its name in .html.")
-    if model and model.exists() and model.stat().st_size and file_kind(model) != "model":
-        raise InputError(f"Cannot write {model}: it holds an fpig index. Choose another name.")
-
-
 def check_clusters(k: int | None) -> None:
     from fpig.models.clusterer import MAX_CLUSTERS
 

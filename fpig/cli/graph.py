@@ -7,6 +7,7 @@ import typer
 
 from fpig.cli import fitting, options
 from fpig.cli.console import note, printable, progress
+from fpig.cli.outputs import check_outputs
 from fpig.cli.sources import labelled_rows, labelled_table
 from fpig.errors import InputError
 
@@ -69,11 +70,10 @@ def graph(
       fpig graph sales.fpig -o sales.png
     """
     from fpig.graph.export import graph_format, write_graph
-    from fpig.table.writing import check_outputs
 
     for output in outputs:
         graph_format(output)
-    check_outputs([source], outputs)
+    check_outputs([source], others=outputs)
     columns = fitting.column_options(ignore, categorical, numeric, missing)
     if _is_saved(source):
         if label or k or paper or ignore or categorical or numeric or missing:

@@ -1,14 +1,18 @@
 """`fpig images`: search and cluster folders of pictures."""
 
-import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fpig.cli.console import note, print_frame, progress
-from fpig.cli.options import Output
-from fpig.cli.scans import check_results, exit_if_left_out, write_files_table
+from fpig.cli.console import note, print_frame, print_json, progress
+from fpig.cli.options import AsJson, IndexPath, Output
+from fpig.cli.outputs import check_outputs
+from fpig.cli.scans import exit_if_left_out, write_files_table
+from fpig.cli.upkeep import add_upkeep
+
+if TYPE_CHECKING:
+    from fpig.images import ImageIndex
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -23,7 +27,7 @@ app = typer.Typer(
     """,
 )
 
-IndexPath = Annotated[Path, typer.Argument(metavar="INDEX", help="The index file.")]
+
 Images = Annotated[
     list[Path], typer.Argument(metavar="FOLDER...", help="Folders of images, or image files.")
 ]
@@ -38,7 +42,9 @@ def build(
     images: Images,
     replace: Annotated[bool, typer.Option("--replace", help="Start afresh.")] = False,
 ) -> None:
-    """Index pictures, or add them to an index. The exit status is 1 if any cannot be read.
+    """Index pictures, or bring an index up to date with its folders.
+
+    Pictures deleted from a FOLDER are dropped. The exit status is 1 if any cannot be read.
 
     \b
     Example:
@@ -55,11 +61,23 @@ def build(
 
 
 @app.command()
+def remove(index: IndexPath, images: Images) -> None:
+    """Remove pictures from an index. Their files are not touched.
+
+    \b
+    Example:
+      fpig images remove photos.fpig photos/2019/
+    """
+    album = _open(index)
+    note(f"Removed {album.remove(images):,}; {index} holds {len(album):,} images.")
+
+
+@app.command()
 def search(
     index: IndexPath,
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="The picture to look for.")],
     k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many to find.")] = 10,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     output: Output = None,
     report: Sheet = None,
 ) -> None:
@@ -71,7 +89,7 @@ def search(
     """
     from fpig.images import ImageIndex
 
-    check_results([index, image], output, report)
+    check_outputs([index, image], output, page=report, as_json=as_json)
     album = ImageIndex.open(index)
     hits = album.search(image, k)
     if report:
@@ -81,7 +99,7 @@ def search(
     if output:
         write_files_table(hits, output)
     if as_json:
-        print(json.dumps(hits.to_dict("records"), indent=2))
+        print_json([hits])
     elif not output:
         print_frame(hits.astype({"distance": float}).round(3))
 
@@ -103,7 +121,7 @@ def cluster(
     """
     from fpig.images import cluster_images
 
-    check_results([path for path in images if not path.is_dir()], output, report)
+    check_outputs([path for path in images if not path.is_dir()], output, page=report)
     clusters = cluster_images(images, k or "auto", progress=progress)
     if report:
         from fpig.reports.images import write_cluster_sheet
@@ -118,3 +136,12 @@ def cluster(
     else:
         print_frame(clusters.sort_values(["cluster", "distance"]).round(3))
     exit_if_left_out(clusters.attrs["unreadable"])
+
+
+def _open(index: Path) -> "ImageIndex":
+    from fpig.images import ImageIndex
+
+    return ImageIndex.open(index)
+
+
+add_upkeep(app, "fpig images {} photos.fpig", _open)

@@ -1,18 +1,20 @@
 """`fpig index`: keep a table in one file, and find the rows most like a given one."""
 
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fpig.cli import fitting
-from fpig.cli.console import note, print_frame, progress
+from fpig.cli.console import note, print_frame, print_json, progress
 from fpig.cli.options import (
+    AsJson,
     Categorical,
     Ignore,
+    IndexPath,
     Missing,
     Numeric,
     Output,
@@ -20,9 +22,13 @@ from fpig.cli.options import (
     TablePath,
     reads_tables,
 )
+from fpig.cli.outputs import check_outputs
+from fpig.cli.upkeep import add_upkeep
 from fpig.errors import InputError
+from fpig.progress import Advance, no_progress
 
 if TYPE_CHECKING:
+    import networkx as nx
     import pandas as pd
 
     from fpig.index.pair_index import PairIndex
@@ -40,7 +46,7 @@ app = typer.Typer(
     """,
 )
 
-IndexPath = Annotated[Path, typer.Argument(metavar="INDEX", help="The index file.")]
+
 IdColumn = Annotated[
     str | None,
     typer.Option("--id", metavar="COL", help="The column of ids. Default: number the rows."),
@@ -83,15 +89,15 @@ def build(
     table = fitting.open_table(file, reading, columns, id_column)
 
     def create(integer_ids: bool) -> PairIndex:
-        with progress("Indexing", 2) as advance:
+        with closing(_frames(table, id_column, integer_ids)) as frames:
             return PairIndex.create(
                 index,
-                _frames(table, id_column, advance, integer_ids),
+                frames,
                 id_column=id_column,
                 n_clusters=k or "auto",
                 **columns,
                 replace=replace,
-                progress=advance,
+                progress=_known_totals,
             )
 
     try:
@@ -127,8 +133,7 @@ def add(
     if replace and id_column is None:
         raise InputError("--replace needs the new rows' ids. Name their column with --id.")
     table = _table(file, id_column, reading, opened)
-    with progress("Adding", 1) as advance:
-        frames = _frames(table, id_column, advance)
+    with closing(_frames(table, id_column)) as frames:
         ids = opened.add(frames, id_column=id_column, replace=replace, number=id_column is None)
     fitting.tell_reading(table)
     numbered = f" as ids {ids[0]} to {ids[-1]}" if id_column is None else ""
@@ -175,6 +180,7 @@ def search(
         bool,
         typer.Option("--pairs", help="Show the column pairs that a hit shares with its query."),
     ] = False,
+    as_json: AsJson = False,
     output: Output = None,
 ) -> None:
     """Find the nearest indexed rows, by Gower distance, to each row of FILE (numbered from 0).
@@ -183,11 +189,7 @@ def search(
     Example:
       fpig index search cars.fpig wanted.csv -k 5 --where fuel=diesel --where price=..9000 --rows
     """
-    from fpig.table.writing import check_outputs, composed_cells, output_format, write_tables
-
-    check_outputs([index, file], [output])
-    if output:
-        output_format(output)
+    check_outputs([index, file], output, as_json=as_json)
     opened = _open(index)
     conditions = _conditions(where, opened) if where else None
     table = _table(file, None, reading, opened)
@@ -199,18 +201,14 @@ def search(
             found = opened.search(
                 queries, k, where=conditions, cluster=cluster or None, rows=rows, shared_pairs=pairs
             )
-            if pairs:
+            if pairs and (output or not as_json):
                 shared = ["; ".join(map(" + ".join, hit)) for hit in found["shared_pairs"]]
                 found["shared_pairs"] = shared
             counts.append(len(found))
             yield found
 
-    if output:
-        with progress("Searching", 1) as advance:
-            write_tables((composed_cells(found, output) for found in hits(advance)), output)
-    else:
-        for found in hits(lambda share: None):
-            print_frame(found)
+    with (progress if output else no_progress)("Searching", 1) as advance:
+        _emit(hits(advance), output, as_json)
     fitting.tell_reading(table)
     if not sum(counts) and (where or cluster):
         note("No row of the index passes the filters.")
@@ -219,54 +217,44 @@ def search(
 
 
 @app.command()
-def info(
+def rows(
     index: IndexPath,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the sizes as JSON.")] = False,
+    nodes: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="NODE...",
+            help="Nodes of the graph: as 2,0,1 (shown on hovering in the page), or by label.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    output: Output = None,
 ) -> None:
-    """Show an index's size and columns.
+    """Print the rows on a node, an edge or a path of the index's graph. Without one, list nodes.
 
     \b
-    Example:
-      fpig index info cars.fpig
+    Examples:
+      fpig index rows cars.fpig
+      fpig index rows cars.fpig 0,2,1 1,1,3 -o these.csv
+      fpig index rows cars.fpig "fuel: diesel, doors: 5"
     """
     import pandas as pd
 
+    from fpig.graph.attributes import node_key, node_label
+    from fpig.table.frames import distinct_names
+
+    check_outputs([index], output, as_json=as_json)
     opened = _open(index)
-    facts = opened.info()
-    if as_json:
-        print(json.dumps(facts))
-        return
-    shown = {name: f"{fact:,}" if isinstance(fact, int) else fact for name, fact in facts.items()}
-    print_frame(pd.DataFrame([shown]))
-    print()
-    print_frame(opened.columns()[["column", "kind", "range", "note"]])
-
-
-@app.command()
-def check(index: IndexPath) -> None:
-    """Read all of an index, and fail if any of it is damaged.
-
-    \b
-    Example:
-      fpig index check cars.fpig
-    """
-    opened = _open(index)
-    opened.check()
-    print(f"OK: {_rows(len(opened))}, and their postings, clusters and graph agree.")
-
-
-@app.command()
-def compact(index: IndexPath) -> None:
-    """Erase removed rows, and give their space back.
-
-    \b
-    Example:
-      fpig index compact cars.fpig
-    """
-    opened = _open(index)
-    before = opened.info()["bytes"]
-    opened.compact()
-    note(f"{index} went from {before:,} to {opened.info()['bytes']:,} bytes.")
+    graph = opened.graph()
+    names = [(node_key(node), node_label(graph, node)) for node in graph]
+    if nodes:
+        ids = opened.postings([_node(graph, names, text) for text in nodes])
+        cells = [opened.clusters(ids).rename_axis("id").reset_index(), opened.rows(ids)]
+        found = pd.concat([part.reset_index(drop=True) for part in cells], axis=1)
+        found.columns = distinct_names(found.columns)
+    else:
+        found = pd.DataFrame(names, columns=["node", "label"])
+        found["rows"] = [count for _, count in graph.nodes(data="count")]
+    _emit([found], output, as_json)
 
 
 @app.command()
@@ -279,7 +267,7 @@ def refit(index: IndexPath, k: Clusters = None) -> None:
     """
     fitting.check_clusters(k)
     opened = _open(index)
-    opened.refit(k)
+    opened.refit(k, progress=progress)
     note(f"Refitted {_rows(len(opened))}.")
 
 
@@ -302,27 +290,58 @@ def _table(file: Path, id_column: str | None, reading: Reading, index: "PairInde
 
 
 def _frames(
-    table: "TableFile",
-    id_column: str | None,
-    advance: Callable[[float], None],
-    integer_ids: bool = False,
-) -> Iterator["pd.DataFrame"]:
+    table: "TableFile", id_column: str | None, integer_ids: bool = False
+) -> Generator["pd.DataFrame", None, None]:
     """Yield the file's chunks with their ids trimmed and, if asked and possible, as integers."""
-    from fpig.index.ids import as_integers
+    from fpig.store.ids import as_integers
     from fpig.table.schema import find_column
 
-    for number, frame in enumerate(table.frames(advance=advance)):
-        name = None if id_column is None else find_column(frame.columns.tolist(), id_column)
-        if name is not None and frame[name].dtype == "string":
-            frame[name] = frame[name].str.strip().replace("", None)
-            integers = as_integers(frame[name].array) if integer_ids else None
-            if integers is not None:
-                frame[name] = integers
-            elif integer_ids and number:
-                raise _LateTextIdError
-            else:
-                integer_ids = False
-        yield frame
+    with progress("Reading", 1) as advance:
+        for number, frame in enumerate(table.frames(advance=advance)):
+            name = None if id_column is None else find_column(frame.columns.tolist(), id_column)
+            if name is not None and frame[name].dtype == "string":
+                frame[name] = frame[name].str.strip().replace("", None)
+                integers = as_integers(frame[name].array) if integer_ids else None
+                if integers is not None:
+                    frame[name] = integers
+                elif integer_ids and number:
+                    raise _LateTextIdError
+                else:
+                    integer_ids = False
+            yield frame
+
+
+def _known_totals(step: str, total: float | None) -> AbstractContextManager[Advance]:
+    """Show progress, but not that of storing rows, for which `_frames` has a better measure."""
+    return (no_progress if total is None else progress)(step, total)
+
+
+def _emit(frames: Iterable["pd.DataFrame"], output: Path | None, as_json: bool) -> None:
+    from fpig.table.writing import composed_cells, write_tables
+
+    if output:
+        frames = list(frames) if as_json else frames
+        write_tables((composed_cells(frame, output) for frame in frames), output)
+    if as_json:
+        print_json(frames)
+    elif not output:
+        for frame in frames:
+            print_frame(frame)
+
+
+def _node(graph: "nx.DiGraph", names: list[tuple[str, str]], text: str) -> Any:
+    """Return the node that a user means. A keyboard has no dash for a label's ranges."""
+    found = [
+        node
+        for node, own in zip(graph, names, strict=True)
+        if text.strip().replace("–", "-") in (name.replace("–", "-") for name in own)
+    ]
+    if len(found) != 1:
+        raise InputError(
+            f"{text!r} names {len(found) or 'no'} nodes of the graph. Run the command without a "
+            "NODE to list them."
+        )
+    return found[0]
 
 
 def _conditions(given: list[str], index: "PairIndex") -> dict[str, Any]:
@@ -349,3 +368,11 @@ def _conditions(given: list[str], index: "PairIndex") -> dict[str, Any]:
 
 def _rows(count: int) -> str:
     return fitting.counted(count, "row")
+
+
+add_upkeep(
+    app,
+    "fpig index {} cars.fpig",
+    _open,
+    lambda opened: opened.columns()[["column", "kind", "range", "note"]],
+)

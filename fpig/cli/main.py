@@ -12,6 +12,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from fpig import __version__
 from fpig.cli import classify, cluster, evaluate, graph, images, index, predict, streams, words
 from fpig.cli.console import note, printable
 from fpig.errors import FpigError, FpigWarning
@@ -36,9 +37,7 @@ app.add_typer(images.app, name="images")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"fpig {version('fpig')}")
+        print(f"fpig {__version__}")
         raise typer.Exit
 
 

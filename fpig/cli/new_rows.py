@@ -12,7 +12,8 @@ import pandas as pd
 from fpig.cli.console import note, print_frame, printable
 from fpig.cli.fitting import counted
 from fpig.errors import FpigWarning, InputError
-from fpig.models.recognition import Census, sentence
+from fpig.models.base import PairModel
+from fpig.models.drift import CellCounts, sentence
 from fpig.table.frames import match_name
 from fpig.table.layout.rows import Chunk
 from fpig.table.reading import TableFile
@@ -21,7 +22,9 @@ from fpig.table.schema import find_column
 _MOST_LINES = 20
 
 
-def open_for(model: Any, file: Path, renames: list[str], reading: dict[str, Any]) -> TableFile:
+def open_for(
+    model: PairModel, file: Path, renames: list[str], reading: dict[str, Any]
+) -> TableFile:
     """Open a file so that only the model's numbers and times are converted."""
     kinds = {column.name: column.kind for column in model.schema_.columns}
     needed = {name: kinds[name] for name in model.needed_columns}
@@ -58,15 +61,15 @@ def _renamed(names: list[str], renames: list[str], at_fit: list[str]) -> list[st
 class Inspection:
     """Counts a file's cells and labels as they pass, beside those of the model's fit."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: PairModel) -> None:
         self._model = model
-        self._census = Census(0, *np.zeros((3, len(model.recogniser.binning.names))))
+        self._cells = CellCounts(0, *np.zeros((3, len(model.drift_check.binning.names))))
         self._labels: Counter[Any] = Counter()
 
     def add_rows(self, frame: pd.DataFrame) -> None:
         if len(frame):
             aligned = self._model.schema_.align(frame, self._model.needed_columns)
-            self._census += self._model.recogniser.census(aligned)
+            self._cells += self._model.drift_check.cell_counts(aligned)
 
     def counting(
         self, results: Iterable[tuple[Chunk, pd.DataFrame]], name: str
@@ -78,7 +81,7 @@ class Inspection:
 
     def judge(self, allow_drift: bool) -> None:
         """Stop, or only warn, if the model does not recognise a column that matters."""
-        if not (faults := self._model.recogniser.faults(self._census)):
+        if not (faults := self._model.drift_check.faults(self._cells)):
             return
         if not allow_drift:
             raise InputError(
@@ -89,7 +92,7 @@ class Inspection:
 
     def tell(self, title: str, label_name: str) -> None:
         """Print the labels' shares, and those of the cells that told the model nothing."""
-        now, fit = self._census, self._model.recogniser.at_fit
+        now, fit = self._cells, self._model.drift_check.at_fit
         sizes = self._model.counts_.sizes
         labels = pd.DataFrame({label_name: getattr(self._model, "classes_", range(len(sizes)))})
         labels["rows"] = [self._labels[label] for label in labels[label_name].tolist()]
@@ -102,7 +105,7 @@ class Inspection:
             return
         columns = pd.DataFrame(
             {
-                "column": self._model.recogniser.binning.names,
+                "column": self._model.drift_check.binning.names,
                 "empty": _shares(now.empty, now.rows, fit.empty, fit.rows),
                 "rare, unseen or out of range": _shares(
                     now.unknown, now.rows, fit.unknown, fit.rows

@@ -18,6 +18,8 @@ TablePath = Annotated[
         help="CSV, TSV (also gzipped), Excel, Parquet, ARFF or .npy; - for standard input.",
     ),
 ]
+IndexPath = Annotated[Path, typer.Argument(metavar="INDEX", help="The index file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[
     Path | None,
     typer.Option(

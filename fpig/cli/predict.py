@@ -10,6 +10,7 @@ import typer
 
 from fpig.cli import fitting, options
 from fpig.cli.console import progress
+from fpig.cli.outputs import check_outputs
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,10 +61,10 @@ def predict(
       fpig predict loans.fpig applications.xlsx --probabilities --explain -o decisions.xlsx
     """
     output = output or Path("-")
-    fitting.check_destinations([model, file], table=output)
+    check_outputs([model, file], table=output)
 
     from fpig.cli.new_rows import Inspection, open_for
-    from fpig.models.recognition import DriftWarning
+    from fpig.models.drift import DriftWarning
     from fpig.models.restoring import load_model
     from fpig.table.appending import write_appended
 

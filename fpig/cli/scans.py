@@ -6,23 +6,9 @@ from typing import TYPE_CHECKING
 import typer
 
 from fpig.cli.console import note
-from fpig.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def check_results(inputs: list[Path], table: Path | None, *pages: Path | None) -> None:
-    """Refuse, before any work, a result that cannot be written or would replace an input."""
-    if table or any(pages):
-        from fpig.table.writing import check_outputs, output_format
-
-        check_outputs(inputs, [table, *pages])
-        if table:
-            output_format(table)
-    for page in filter(None, pages):
-        if page.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"Cannot write {page}: a report's name must end in .html.")
 
 
 def write_files_table(frame: "pd.DataFrame", path: Path) -> None:

@@ -31,7 +31,7 @@ def cross_validate(
     from sklearn.base import clone
 
     from fpig.errors import FpigWarning, InputError
-    from fpig.models.sources import row_weights
+    from fpig.models.chunks import row_weights
 
     weights = row_weights(sample_weight, frame)
     rows = np.arange(len(frame)) if weights is None else np.flatnonzero(weights)
@@ -53,11 +53,11 @@ def cross_validate(
     )
     true, predicted = classes[rows], classes[rows]
     for fold in range(min(folds, len(rows))):
-        held = np.arange(len(rows)) % folds == fold
+        is_validation = np.arange(len(rows)) % folds == fold
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FpigWarning)  # The whole table's fit gave them.
-            trial.fit(cells[~held], true[~held], sample_weight)
-            predicted[held] = trial.predict(cells[held])
+            trial.fit(cells[~is_validation], true[~is_validation], sample_weight)
+            predicted[is_validation] = trial.predict(cells[is_validation])
         advance()
     weight = 1 if weights is None else weights[rows]
     return pd.DataFrame({"true": true, "predicted": predicted, "weight": weight})

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fpig.cli.console import note, print_frame, progress
-from fpig.cli.options import Output
-from fpig.cli.scans import check_results, exit_if_left_out, printable_name, write_files_table
+from fpig.cli.options import AsJson, IndexPath, Output
+from fpig.cli.outputs import check_outputs
+from fpig.cli.scans import exit_if_left_out, printable_name, write_files_table
+from fpig.cli.upkeep import add_upkeep
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,7 +35,6 @@ class Zoning(StrEnum):
     grey = "grey"
 
 
-IndexPath = Annotated[Path, typer.Argument(metavar="INDEX", help="The index file.")]
 Fonts = Annotated[
     list[Path] | None,
     typer.Option("--font", metavar="FILE", help="A font like the book's type. May be repeated."),
@@ -42,7 +43,6 @@ Features = Annotated[
     Zoning | None,
     typer.Option(help="Default: gradient. The paper's grey zoning finds far less."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command("index")
@@ -80,6 +80,27 @@ def build(
     fitted = f" Nearest fonts: {', '.join(book.fonts)}." if book.fonts else ""
     note(f"{index}: {len(book):,} pages, about {book.pages['words'].sum():,} words.{fitted}")
     exit_if_left_out(book.unreadable)
+
+
+@app.command()
+def remove(
+    index: IndexPath,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Indexed scans, or folders of them.")
+    ],
+    page: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", min=1, help="Only this page of a PDF or TIFF. Repeatable."),
+    ] = None,
+) -> None:
+    """Remove pages from an index. Their files are not touched.
+
+    \b
+    Example:
+      fpig words remove book.fpig volume2.pdf --page 1 --page 2
+    """
+    book = _open(index)
+    note(f"Removed {book.remove(files, page or None):,}; {index} holds {len(book):,} pages.")
 
 
 @app.command()
@@ -135,7 +156,7 @@ def search(
     from fpig.words import WordIndex
     from fpig.words.hits import hits_frame
 
-    check_results([index, *filter(None, [image])], output, report)
+    check_outputs([index, *filter(None, [image])], output, page=report)
     book = WordIndex.open(index)
     sought = image.name if image else " ".join(text or [])
     if image is None:
@@ -183,7 +204,7 @@ def evaluate(
     """
     from fpig.evaluation.words import evaluate_book
 
-    check_results([], None, report)
+    check_outputs([], page=report)
     zoning: Any = (features or Zoning.gradient).value
     result = evaluate_book(folder, fonts, zoning, experiment=experiment, progress=progress)
     if report:
@@ -230,3 +251,12 @@ def _short(file: str) -> str:
     """Name a file from the current folder, if it lies in there."""
     path = Path(file)
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else file
+
+
+def _open(index: Path) -> "WordIndex":
+    from fpig.words import WordIndex
+
+    return WordIndex.open(index)
+
+
+add_upkeep(app, "fpig words {} book.fpig", _open)

@@ -2,21 +2,24 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from fpig.errors import InputError
+from fpig.errors import InputError, checked_count
 from fpig.evaluation.methods import Method, Problem, pick_methods
-from fpig.evaluation.scores import Scorer
+from fpig.evaluation.scores import PartitionMeasures
 from fpig.evaluation.values import scoring_values
 from fpig.models.clusterer import FPIG
+from fpig.progress import Progress, no_progress
 from fpig.table.classes import read_classes
+from fpig.table.frames import Labels, Table
+from fpig.table.missing_codes import MissingCodes
 from fpig.table.schema import ColumnWarning, Schema, as_frame
 
 # The measures that have a better end, and the sign that makes more better.
@@ -51,17 +54,17 @@ class Comparison:
 
 
 def compare_methods(
-    X: Any,
-    y: Any = None,
+    X: Table,
+    y: ArrayLike | None = None,
     *,
     k: int | None = None,
     seeds: int | None = None,
     methods: Iterable[str] | None = None,
-    ignore: Any = (),
-    categorical: Any = (),
-    numeric: Any = (),
-    missing: Any = "auto",
-    advance: Callable[[], None] = lambda: None,
+    ignore: Labels = (),
+    categorical: Labels = (),
+    numeric: Labels = (),
+    missing: MissingCodes = "auto",
+    progress: Progress = no_progress,
 ) -> Comparison:
     """Cluster a table with FPIG and the baselines, and score each on the same values.
 
@@ -78,35 +81,42 @@ def compare_methods(
         Names of the methods to run, by default all.
     ignore, categorical, numeric, missing
         Columns to leave out or whose type to force, and codes for a missing value, as in `FPIG`.
-    advance : callable
-        Called after each method, to show progress.
+    progress : callable, optional
+        As for `PairIndex.create`.
+
+    Returns
+    -------
+    Comparison
     """
     for name, number in (("k", k), ("seeds", seeds)):
-        if number is not None and not (isinstance(number, Integral) and number >= 1):
-            raise InputError(f"{name} must be 1 or more, and whole, not {number!r}.")
+        if number is not None:
+            checked_count(name, number)
     chosen = pick_methods(methods)
     options = {"ignore": ignore, "categorical": categorical, "numeric": numeric, "missing": missing}
     problem = _pose(as_frame(X), y, k, options)
-    scorer = Scorer(problem.values, problem.classes)
+    scorer = PartitionMeasures(problem.values, problem.classes)
     seeds = seeds or int(np.clip(3e6 // problem.values.size, 3, 30))
     rows, labels, skipped, model = [], {}, {}, None
-    for method in chosen:
-        try:
-            runs = _run(method, problem, seeds if method.is_random else 1)
-        except InputError as refusal:
-            skipped[method.name] = str(refusal)
-        else:
-            scores = [{**scorer.score(found), "seconds": seconds} for _, found, seconds in runs]
-            rows.append(_summary(method, problem, scores))
-            labels[method.name] = runs[0][1]
-            model = runs[0][0] if method.name == "FPIG" else model
-        advance()
+    with progress("Comparing", len(chosen)) as advance:
+        for method in chosen:
+            try:
+                runs = _run(method, problem, seeds if method.is_random else 1)
+            except InputError as refusal:
+                skipped[method.name] = str(refusal)
+            else:
+                scores = [{**scorer.score(found), "seconds": seconds} for _, found, seconds in runs]
+                rows.append(_summary(method, problem, scores))
+                labels[method.name] = runs[0][1]
+                model = runs[0][0] if method.name == "FPIG" else model
+            advance()
     if not rows:
         raise InputError(" ".join(f"{name} cannot run: {why}" for name, why in skipped.items()))
     return Comparison(problem, pd.DataFrame(rows), labels, skipped, model)
 
 
-def _pose(frame: pd.DataFrame, y: Any, k: int | None, options: dict[str, Any]) -> Problem:
+def _pose(
+    frame: pd.DataFrame, y: ArrayLike | None, k: int | None, options: dict[str, Any]
+) -> Problem:
     schema = Schema.infer(frame, **options)
     values, scored_on = scoring_values(frame, schema)
     classes, class_names = (None, []) if y is None else _classes(y, len(frame))

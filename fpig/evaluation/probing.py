@@ -1,16 +1,22 @@
 """The word-image paper's experiment: how much of an index must be probed for what precision."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from fpig.baselines import GHSOM, SOM, AutoSpectral
 from fpig.models.clusterer import FPIG
 from fpig.vectors.index import VectorIndex
 
 SCAN = "Sequential scan"
+SCAN_EFFORT: dict[str, Any] = {"method": SCAN, "clusters": 1, "probed": 1} | dict.fromkeys(
+    ["share", "cluster_share", "vector_share"], 1.0
+)
+SHARES = (0.01, 0.05, 0.10, 0.15)
+SHORTLIST = 20  # The paper's q.
 
 
 def five_partitioners(n_clusters: int = 180, random_state: int = 0) -> dict[str, Any]:
@@ -29,13 +35,13 @@ def five_partitioners(n_clusters: int = 180, random_state: int = 0) -> dict[str,
 
 
 def probing_table(
-    X: Any,
-    queries: Any,
+    X: ArrayLike,
+    queries: ArrayLike,
     is_relevant: Callable[[np.ndarray], np.ndarray],
     partitioners: Mapping[str, Any] | None = None,
     *,
-    shares: Sequence[float] = (0.01, 0.05, 0.10, 0.15),
-    shortlist: int = 20,
+    shares: Sequence[float] = SHARES,
+    shortlist: int = SHORTLIST,
     metric: str = "euclidean",
 ) -> pd.DataFrame:
     """Search with each partitioner, probing each share of its clusters.
@@ -57,29 +63,43 @@ def probing_table(
     scan = VectorIndex(recall=1, metric=metric).fit(X)
     exact = scan.search(queries, shortlist)[1]
 
-    def row(method: str, clusters: int, probed: int, scanned: float, found: np.ndarray) -> dict:
-        return {
-            "method": method,
-            "clusters": clusters,
-            "probed": probed,
-            "cluster_share": probed / clusters,
-            "vector_share": scanned / len(scan),
+    def row(effort: dict[str, Any], found: np.ndarray) -> dict[str, Any]:
+        recall = (found[:, :, None] == exact[:, None, :]).any(axis=1).mean()
+        return effort | {
             "precision": precision_at_zero_recall(is_relevant(found)),
-            "recall": (found[:, :, None] == exact[:, None, :]).any(axis=1).mean(),
+            "recall": recall,
         }
 
-    rows = [row(SCAN, 1, 1, len(scan), exact)]
-    for method, partitioner in (
-        five_partitioners() if partitioners is None else partitioners
-    ).items():
+    methods = five_partitioners() if partitioners is None else partitioners
+    rows = [row(SCAN_EFFORT, exact)]
+    for index, effort in probed_indexes(X, queries, methods, shares, shortlist, metric):
+        rows.append(row(effort, index.search(queries, shortlist)[1]))
+    table = pd.DataFrame(rows).drop(columns="share")
+    return table.drop_duplicates(["method", "probed"], ignore_index=True)
+
+
+def probed_indexes(
+    X: ArrayLike,
+    queries: ArrayLike,
+    partitioners: Mapping[str, Any],
+    shares: Sequence[float] = SHARES,
+    shortlist: int = SHORTLIST,
+    metric: str = "euclidean",
+) -> Iterator[tuple[VectorIndex, dict[str, Any]]]:
+    """Yield each partitioner's index, set to probe each share of its clusters, and its effort."""
+    for method, partitioner in partitioners.items():
         index = VectorIndex(partitioner, metric=metric, n_probe=1, shortlist=shortlist).fit(X)
-        for probed in sorted({max(1, round(share * index.n_cells)) for share in shares}):
-            index.n_probe = probed
-            scanned = index.search_effort(queries, shortlist)["scanned"]
-            rows.append(
-                row(method, index.n_cells, probed, scanned, index.search(queries, shortlist)[1])
-            )
-    return pd.DataFrame(rows)
+        for share in sorted(shares):
+            index.n_probe = probed = max(1, round(share * index.n_cells))
+            effort = {
+                "method": method,
+                "clusters": index.n_cells,
+                "probed": probed,
+                "share": share,
+                "cluster_share": probed / index.n_cells,
+                "vector_share": index.search_effort(queries, shortlist)["scanned"] / len(index),
+            }
+            yield index, effort
 
 
 def precision_at_zero_recall(is_right: np.ndarray) -> float:

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, s
 SILHOUETTE_ROWS = 2000
 
 
-class Scorer:
+class PartitionMeasures:
     """Scores partitions of one matrix. `classes` are whole numbers, -1 where unknown."""
 
     def __init__(self, values: np.ndarray, classes: np.ndarray | None = None) -> None:

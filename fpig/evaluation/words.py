@@ -12,8 +12,8 @@ import pandas as pd
 from fpig.errors import InputError
 from fpig.evaluation.words_scores import score_index
 from fpig.evaluation.words_truth import read_truth
-from fpig.images.batch import Progress, no_progress
 from fpig.images.reading import Paths
+from fpig.progress import Progress, no_progress
 from fpig.words import WordIndex
 from fpig.words.features import Features
 

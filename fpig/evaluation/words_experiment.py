@@ -8,20 +8,24 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.evaluation.probing import SCAN, five_partitioners
+from fpig.evaluation.probing import (
+    SCAN_EFFORT,
+    SHARES,
+    SHORTLIST,
+    five_partitioners,
+    probed_indexes,
+)
 from fpig.evaluation.words_scan import SequentialScan
 from fpig.evaluation.words_scores import Truth, places_of
 from fpig.evaluation.words_truth import TOP, average_precision, relevance
-from fpig.images.batch import Progress
+from fpig.progress import Progress
 from fpig.vectors.index import VectorIndex
 from fpig.words.book import Book
 from fpig.words.hits import hits_of
 from fpig.words.queries import Query, typed_query
 from fpig.words.ranking import Search, rank
 
-SHARES = (0.01, 0.05, 0.10, 0.15)
 RECALLS = np.linspace(0, 1, 11)
-_SHORTLIST = 20  # The paper's q.
 _QUERIES = 300
 _MOST_CLUSTERS = 180  # As many as the paper's spectral clustering found.
 
@@ -35,7 +39,7 @@ def compare_methods(book: Book, truth: Truth, progress: Progress) -> pd.DataFram
     """
     queries = dict(_queries(book, truth))
     scan = SequentialScan(book)
-    looks = np.vstack([query.readings[0][0].vectors for query in queries.values()])
+    renderings = np.vstack([query.readings[0][0].vectors for query in queries.values()])
 
     def trial(search: Search) -> dict[str, Any]:
         curves, means, right = [], [], 0
@@ -53,24 +57,12 @@ def compare_methods(book: Book, truth: Truth, progress: Progress) -> pd.DataFram
             "curve": curve.tolist(),
         }
 
-    whole = {"clusters": 1, "probed": 1, "share": 1.0, "cluster_share": 1.0, "vector_share": 1.0}
-    rows = [{"method": SCAN, **whole, **trial(scan.search)}]
+    rows = [SCAN_EFFORT | trial(scan.search)]
     methods = five_partitioners(int(np.clip(len(scan.rows) // 20, 1, _MOST_CLUSTERS)))
     with progress("Comparing methods", len(methods) * len(SHARES)) as advance:
-        for method, partitioner in methods.items():
-            index = VectorIndex(partitioner, n_probe=1, shortlist=_SHORTLIST).fit(scan.rows)
-            for share in SHARES:
-                index.n_probe = probed = max(1, round(share * index.n_cells))
-                scanned = index.search_effort(looks, 1)["scanned"]
-                effort = {
-                    "clusters": index.n_cells,
-                    "probed": probed,
-                    "share": share,
-                    "cluster_share": probed / index.n_cells,
-                    "vector_share": scanned / len(index),
-                }
-                rows.append({"method": method, **effort, **trial(partial(_probe, index, probed))})
-                advance()
+        for index, effort in probed_indexes(scan.rows, renderings, methods):
+            rows.append(effort | trial(partial(_probe, index, effort["probed"])))
+            advance()
     table = pd.DataFrame(rows)
     return table.assign(recall=table["recall"] / max(1, rows[0]["recall"]))
 
@@ -97,4 +89,4 @@ def _queries(book: Book, truth: Truth) -> Iterator[tuple[str, Query]]:
 
 def _probe(index: VectorIndex, probed: int, queries: np.ndarray, k: int) -> Any:
     """Ask for no more than the probed clusters' shortlists, lest the index probe further."""
-    return index.search(queries, min(k, _SHORTLIST * probed))
+    return index.search(queries, min(k, SHORTLIST * probed))

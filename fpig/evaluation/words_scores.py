@@ -7,7 +7,7 @@ import numpy as np
 
 from fpig.errors import InputError
 from fpig.evaluation.words_truth import TOP, Box, Occurrence, Place, average_precision, relevance
-from fpig.images.batch import Progress, no_progress
+from fpig.progress import Progress, no_progress
 from fpig.words import Hit, WordIndex
 
 Truth = dict[str, list[Occurrence]]

@@ -18,8 +18,8 @@ def check_graph(graph: Any) -> None:
         )
     if len(graph) == 0:
         raise InputError("The graph has no nodes.")
-    for *name, held in chain(graph.nodes(data=True), graph.edges(data=True)):
-        if "count" not in held or not held.get("classes"):
+    for *name, attributes in chain(graph.nodes(data=True), graph.edges(data=True)):
+        if "count" not in attributes or not attributes.get("classes"):
             raise InputError(
                 f"{' → '.join(map(repr, name))} has no 'count' and 'classes', "
                 "as every node and edge from model.graph() or pair_graph() does."
@@ -47,7 +47,7 @@ def class_labels(graph: nx.DiGraph) -> list[Any]:
     return listed + sorted(found.difference(listed), key=lambda x: (type(x).__name__, x))
 
 
-def class_name(graph: nx.DiGraph, label: Any) -> str:
+def class_name(graph: nx.DiGraph, label: Hashable) -> str:
     """Return a label as a reader needs it: a bare number could be taken for a count."""
     if isinstance(label, str | bool) and not str(label).isdigit():
         return str(label)
@@ -68,6 +68,15 @@ def pair_lines(graph: nx.DiGraph, node: Hashable) -> list[str]:
     return list(dict.fromkeys(f"{column}: {value}" for column, value in named))
 
 
-def top_class(held: dict[str, Any]) -> Any:
+def node_label(graph: nx.DiGraph, node: Hashable) -> str:
+    return ", ".join(pair_lines(graph, node))
+
+
+def node_key(node: Any) -> str:
+    """Return a node as the command line names it, such as 2,0,1."""
+    return ",".join(map(str, node)) if isinstance(node, tuple) else str(node)
+
+
+def top_class(attributes: dict[str, Any]) -> Any:
     """Return the label that a node or an edge holds most of."""
-    return max(held["classes"], key=held["classes"].get)
+    return max(attributes["classes"], key=attributes["classes"].get)

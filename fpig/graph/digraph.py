@@ -9,7 +9,7 @@ import numpy as np
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
-    from fpig.graph.counts import GraphCounts
+    from fpig.pairs.counts import GraphCounts
 
 
 class PairGraph(nx.DiGraph):
@@ -49,19 +49,19 @@ def counts_graph(
     labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
     sizes = dict(zip(labels, counts.sizes.tolist(), strict=True))
     graph = PairGraph(classes=sizes, label_name=label_name)
-    for (position, first, second), held in _occupied(counts.nodes, labels).items():
+    for (position, first, second), by_label in _occupied(counts.nodes, labels).items():
         following = min(position + 1, len(columns) - 1)  # A single column is paired with itself.
         graph.add_node(
             (position, first, second),
             position=position,
             columns=(str(columns[position]), str(columns[following])),
             values=(bin_names[position][first], bin_names[following][second]),
-            count=sum(held.values()),
-            classes=held,
+            count=sum(by_label.values()),
+            classes=by_label,
         )
-    for (position, first, second, third), held in _occupied(counts.edges, labels).items():
+    for (position, first, second, third), by_label in _occupied(counts.edges, labels).items():
         source, target = (position, first, second), (position + 1, second, third)
-        graph.add_edge(source, target, count=sum(held.values()), classes=held)
+        graph.add_edge(source, target, count=sum(by_label.values()), classes=by_label)
     return graph
 
 
@@ -69,7 +69,7 @@ def _occupied(table: np.ndarray, labels: list[Any]) -> dict[tuple[int, ...], dic
     """Return the non-zero counts of a table whose last axis is the label."""
     cells: dict[tuple[int, ...], dict[Any, int]] = {}
     *axes, numbers = (axis.tolist() for axis in np.nonzero(table))
-    places, counts = zip(*axes, strict=True), table[table != 0].tolist()
-    for cell, number, count in zip(places, numbers, counts, strict=True):
+    occupied, counts = zip(*axes, strict=True), table[table != 0].tolist()
+    for cell, number, count in zip(occupied, numbers, counts, strict=True):
         cells.setdefault(cell, {})[labels[number]] = count
     return cells

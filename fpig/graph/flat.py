@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -11,7 +11,7 @@ from fpig.graph.attributes import (
     class_labels,
     is_layered,
     layers_of,
-    pair_lines,
+    node_label,
     pair_values,
     top_class,
 )
@@ -25,43 +25,39 @@ _LAYER_GAP, _NODE_GAP = 420.0, 90.0
 Attributes = dict[str, Any]
 
 
-class Flat(NamedTuple):
-    """Attributes hold numbers and text, and each name has one type among nodes, or edges."""
+def flat_graph(graph: nx.DiGraph) -> nx.DiGraph:
+    """Return the nodes and edges under plain ids, with coordinates and a colour for each.
 
-    nodes: list[tuple[str, Attributes]]
-    edges: list[tuple[str, str, Attributes]]
-
-
-def flat_graph(graph: nx.DiGraph) -> Flat:
-    """Return the nodes and edges under plain ids, with a place and a colour for each.
-
+    Attributes hold numbers and text, and each name has one type among nodes, or edges.
     `classes` becomes JSON text, a list of [label, count], which keeps each label's type. Each
     count also gets an attribute of its own, `count <label>`, to filter and sort by.
     """
     counts = _counter(class_labels(graph))
     ids = {node: f"n{number}" for number, node in enumerate(graph)}
-    places = _places(graph)
+    coordinates = _coordinates(graph)
     largest = max(count for _, count in graph.nodes(data="count"))
     whole = not is_layered(graph) and _are_one_type([_plain(x) for node in graph for x in node])
     nodes = [
         (
             ids[node],
             {
-                "label": ", ".join(pair_lines(graph, node)),
-                **_pair(held, list(map(_plain, node)) if whole else pair_values(graph, node)),
-                **counts(held),
-                "x": round(places[node].real, 1),
-                "y": round(-places[node].imag, 1) + 0.0,  # Upwards in Gephi and Graphviz.
-                "size": round(8 + 27 * float(held["count"] / largest) ** 0.5, 1),
+                "label": node_label(graph, node),
+                **_pair(attributes, list(map(_plain, node)) if whole else pair_values(graph, node)),
+                **counts(attributes),
+                "x": round(coordinates[node].real, 1),
+                "y": round(-coordinates[node].imag, 1) + 0.0,  # Upwards in Gephi and Graphviz.
+                "size": round(8 + 27 * float(attributes["count"] / largest) ** 0.5, 1),
             },
         )
-        for node, held in graph.nodes(data=True)
+        for node, attributes in graph.nodes(data=True)
     ]
     edges = [
-        (ids[source], ids[target], counts(held) | {"weight": float(held["count"])})
-        for source, target, held in graph.edges(data=True)
+        (ids[source], ids[target], counts(attributes) | {"weight": float(attributes["count"])})
+        for source, target, attributes in graph.edges(data=True)
     ]
-    return Flat(nodes, edges)
+    flat = nx.DiGraph()
+    flat.update(edges, nodes)
+    return flat
 
 
 def _counter(labels: list[Any]) -> Callable[[Attributes], Attributes]:
@@ -74,10 +70,10 @@ def _counter(labels: list[Any]) -> Callable[[Attributes], Attributes]:
     names = {label: f"count {text}" for label, text in shown.items()}
     quoted = {label: json.dumps(value) for label, value in plain.items()}
 
-    def counts(held: Attributes) -> Attributes:
-        top, listed = top_class(held), []
-        flat = {"count": int(held["count"]), "class": tops[top], "classes": ""}
-        for label, rows in held["classes"].items():
+    def counts(attributes: Attributes) -> Attributes:
+        top, listed = top_class(attributes), []
+        flat = {"count": int(attributes["count"]), "class": tops[top], "classes": ""}
+        for label, rows in attributes["classes"].items():
             flat[names[label]] = rows = int(rows)
             listed.append(f"[{quoted[label]}, {rows}]")
         flat["classes"], flat["color"] = f"[{', '.join(listed)}]", colours[top]
@@ -97,19 +93,19 @@ def _are_one_type(values: list[Any]) -> bool:
     return len(kinds) == 1 and (kinds == {str} or all(abs(value) < 2**63 for value in values))
 
 
-def _pair(held: Attributes, values: list[Any]) -> Attributes:
-    if "position" not in held:
+def _pair(attributes: Attributes, values: list[Any]) -> Attributes:
+    if "position" not in attributes:
         return {"first_value": values[0], "second_value": values[1]}
     return {
-        "position": int(held["position"]),
-        "first_column": str(held["columns"][0]),
+        "position": int(attributes["position"]),
+        "first_column": str(attributes["columns"][0]),
         "first_value": values[0],
-        "second_column": str(held["columns"][1]),
+        "second_column": str(attributes["columns"][1]),
         "second_value": values[1],
     }
 
 
-def _places(graph: nx.DiGraph) -> dict[Hashable, complex]:
+def _coordinates(graph: nx.DiGraph) -> dict[Hashable, complex]:
     if is_layered(graph):
         layers = layers_of(graph)
         layers = order_nodes(

@@ -1,19 +1,13 @@
 """Scenes for the browser: a still SVG for notebooks, and the interactive figure."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fpig.graph.drawing import Drawing, captioned
+from fpig.templating import templates_of
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("fpig.graph"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    finalize=lambda value: (
-        f"{value:.2f}".rstrip("0").rstrip(".") if isinstance(value, float) else value
-    ),
+_TEMPLATES = templates_of(
+    "fpig.graph",
+    lambda value: f"{value:.2f}".rstrip("0").rstrip(".") if isinstance(value, float) else value,
 )
 
 

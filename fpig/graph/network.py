@@ -30,9 +30,9 @@ def network_scene(graph: nx.DiGraph, excerpt: Excerpt) -> Scene:
     links = nx.DiGraph()
     links.add_nodes_from(nodes)
     links.add_edges_from((strand.source, strand.target) for strand in excerpt.strands)
-    places = spread_out(links, width)
+    coordinates = spread_out(links, width)
 
-    marks = [_node(key, node, names[node], places[node], width) for node in nodes]
+    marks = [_node(key, node, names[node], coordinates[node], width) for node in nodes]
     bundles = defaultdict(list)
     for strand in excerpt.strands:
         bundles[strand.source, strand.target].append(strand)
@@ -40,10 +40,10 @@ def network_scene(graph: nx.DiGraph, excerpt: Excerpt) -> Scene:
     curves = [
         curve
         for bundle in bundles.values()
-        for curve in _arrows(key, bundle, places, width, max(heaviest, 10))
+        for curve in _arrows(key, bundle, coordinates, width, max(heaviest, 10))
     ]
-    right = max(place.real for place in places.values()) + width / 2 + MARGIN + _ROOM / 2
-    bottom = max(place.imag for place in places.values()) + MARGIN + _ROOM
+    right = max(point.real for point in coordinates.values()) + width / 2 + MARGIN + _ROOM / 2
+    bottom = max(point.imag for point in coordinates.values()) + MARGIN + _ROOM
     return Scene(right, bottom, sorted(curves, key=lambda curve: -curve.width), marks)
 
 
@@ -77,9 +77,9 @@ def spread_out(links: nx.DiGraph, width: float) -> Places:
     return dict(zip(links, (x + 1j * y).tolist(), strict=True))
 
 
-def _node(key: Key, node: Hashable, name: str, place: complex, width: float) -> Mark:
+def _node(key: Key, node: Hashable, name: str, point: complex, width: float) -> Mark:
     classes = key.graph.nodes[node]["classes"]
-    x, y, total = place.real - width / 2, place.imag - _HEIGHT / 2, sum(classes.values())
+    x, y, total = point.real - width / 2, point.imag - _HEIGHT / 2, sum(classes.values())
     boxes = []
     for label in sorted(classes, key=key.class_numbers.__getitem__):
         share = width * classes[label] / total
@@ -87,15 +87,15 @@ def _node(key: Key, node: Hashable, name: str, place: complex, width: float) -> 
         boxes.append(Box(x, y, share, _HEIGHT, tint(colour, 0.2), class_number=number))
         boxes.append(Box(x, y + _HEIGHT - 5, share, 5, colour, class_number=number))
         x += share
-    return key.node(node, boxes, [Text(place.real, place.imag + 2.5, name, _SIZE, bold=True)])
+    return key.node(node, boxes, [Text(point.real, point.imag + 2.5, name, _SIZE, bold=True)])
 
 
 def _arrows(
-    key: Key, bundle: list[Strand], places: Places, node_width: float, heaviest: int
+    key: Key, bundle: list[Strand], coordinates: Places, node_width: float, heaviest: int
 ) -> list[Curve]:
     """Draw the classes of one edge side by side."""
-    source, target = places[bundle[0].source], places[bundle[0].target]
-    others = np.array([place for place in places.values() if place not in (source, target)])
+    source, target = coordinates[bundle[0].source], coordinates[bundle[0].target]
+    others = np.array([point for point in coordinates.values() if point not in (source, target)])
 
     def reach(offsets: np.ndarray) -> np.ndarray:
         """Return how far offsets from a box's middle go: beyond 1, they are clear of it."""

@@ -16,30 +16,30 @@ Layers = list[list[Hashable]]
 def order_classes(graph: nx.DiGraph, layers: Layers) -> dict[Any, int]:
     """Rank the classes so that those with like values lie side by side."""
     nodes = [graph.nodes[node] for layer in layers for node in layer]
-    present = {label for held in nodes for label in held["classes"]}
+    present = {label for attributes in nodes for label in attributes["classes"]}
     labels = [label for label in class_labels(graph) if label in present]
-    places = {label: place for place, label in enumerate(labels)}
+    coordinates = {label: point for point, label in enumerate(labels)}
     by_value: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(len(labels)))
-    for held in nodes:
-        columns = [places[label] for label in held["classes"]]
-        for value in zip(held["columns"], held["values"], strict=True):
-            by_value[value][columns] += list(held["classes"].values())
+    for attributes in nodes:
+        columns = [coordinates[label] for label in attributes["classes"]]
+        for value in zip(attributes["columns"], attributes["values"], strict=True):
+            by_value[value][columns] += list(attributes["classes"].values())
     # The first axis of a correspondence analysis. The added pinch joins classes that share nothing.
     table = np.array(list(by_value.values()))
     table = table / table.sum(axis=0) + 1e-3 / len(table)
     table /= np.sqrt(table.sum(axis=1, keepdims=True))
     axis = np.linalg.svd(table, full_matrices=False)[2][:2][-1].round(9)
     order = np.argsort(axis if axis[0] <= axis[-1] else -axis, kind="stable")
-    return {labels[place]: rank for rank, place in enumerate(order)}
+    return {labels[point]: rank for rank, point in enumerate(order)}
 
 
 def order_nodes(graph: nx.DiGraph, layers: Layers, class_ranks: dict[Any, int]) -> Layers:
     """Sort each layer by its nodes' classes, and like nodes by where their edges lead."""
     nodes = [node for layer in layers for node in layer]
     numbers = {node: number for number, node in enumerate(nodes)}
-    held = [graph.nodes[node] for node in nodes]
-    counts = np.array([one["count"] for one in held], float)
-    by_class = np.array([_mean_rank(one["classes"], class_ranks) for one in held])
+    attributes = [graph.nodes[node] for node in nodes]
+    counts = np.array([one["count"] for one in attributes], float)
+    by_class = np.array([_mean_rank(one["classes"], class_ranks) for one in attributes])
     edges = [
         (numbers[source], numbers[target], rows)
         for source, target, rows in graph.out_edges(nodes, "count")

@@ -5,20 +5,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from fpig.errors import InputError
 from fpig.graph.digraph import PairGraph
-from fpig.graph.runs import PAPER_METHOD, Runs
-from fpig.table.binning import complete_numbers
+from fpig.pairs.whole_numbers import PAPER_METHOD, Runs
+from fpig.table.frames import Table
+from fpig.table.matrix import complete_numbers
 from fpig.table.schema import Schema, as_frame
 
 
-def pair_graph(rows: Any, labels: Any) -> PairGraph:
-    """Return the paper's Feature Pair Index Graph of numeric rows and their labels.
+def pair_graph(rows: Table, labels: ArrayLike) -> PairGraph:
+    """Build the paper's Feature Pair Index Graph, on values cut to whole numbers.
 
-    Values are cut to whole numbers. A node is a pair of adjacent values, such as `(6, 2)`, and
-    an edge joins consecutive pairs. Each has `count`, and `classes`: its count for each label.
+    Parameters
+    ----------
+    rows : DataFrame or array
+        Complete numeric columns.
+    labels : array of shape (n_rows,)
 
+    Returns
+    -------
+    networkx.DiGraph
+        A node is a pair of adjacent values, such as `(6, 2)`, and an edge joins consecutive pairs.
+        Each has `count`, and `classes`: its count for each label.
+
+    Examples
+    --------
     >>> graph = pair_graph([[6.1, 2.8, 4.7, 1.2]], ["versicolor"])
     >>> graph.edges[(6, 2), (2, 4)]["classes"]
     {'versicolor': 1}
@@ -40,9 +53,9 @@ def runs_graph(nodes: Runs, edges: Runs, classes: Sequence[Any], sizes: np.ndarr
     for runs in (nodes, edges):
         for values, counts in zip(runs.values.tolist(), runs.counts.tolist(), strict=True):
             run = tuple(map(int, values))
-            held = {label: count for label, count in zip(classes, counts, strict=True) if count}
+            by_label = {label: count for label, count in zip(classes, counts, strict=True) if count}
             if runs is nodes:
-                graph.add_node(run, count=sum(counts), classes=held)
+                graph.add_node(run, count=sum(counts), classes=by_label)
             else:
-                graph.add_edge(run[:2], run[1:], count=sum(counts), classes=held)
+                graph.add_edge(run[:2], run[1:], count=sum(counts), classes=by_label)
     return graph

@@ -21,7 +21,7 @@ class Strand(NamedTuple):
 
     source: Hashable
     target: Hashable
-    label: Any
+    label: Hashable
     rows: int
 
 

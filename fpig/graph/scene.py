@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import networkx as nx
 
-from fpig.graph.attributes import class_labels, class_name, pair_lines
+from fpig.graph.attributes import class_labels, class_name, is_layered, node_key, pair_lines
 from fpig.graph.pruning import Strand
 from fpig.graph.style import INK, class_colour, one_line, percent
 
@@ -82,11 +82,13 @@ class Key:
         self.class_numbers = {label: number for number, label in enumerate(class_labels(graph))}
         self.node_numbers = {node: number for number, node in enumerate(graph)}
 
-    def colour(self, label: Any) -> str:
+    def colour(self, label: Hashable) -> str:
         return class_colour(self.class_numbers[label])
 
     def node(self, node: Hashable, boxes: list[Box], texts: list[Text]) -> Mark:
         tip = self._tip(pair_lines(self.graph, node), self.graph.nodes[node])
+        if is_layered(self.graph):
+            tip += f"\n\nNode {node_key(node)}"
         return Mark(boxes, texts, self.node_numbers[node], tip)
 
     def curve(
@@ -105,9 +107,9 @@ class Key:
         number = self.class_numbers[label]
         return Curve(points, width, self.colour(label), opacity, number, ends, tip, arrow)
 
-    def _tip(self, lines: list[str], held: dict[str, Any]) -> str:
-        total = held["count"]
-        classes = sorted(held["classes"].items(), key=lambda item: -item[1])
+    def _tip(self, lines: list[str], attributes: dict[str, Any]) -> str:
+        total = attributes["count"]
+        classes = sorted(attributes["classes"].items(), key=lambda item: -item[1])
         counts = [
             f"{class_name(self.graph, label)}: {rows:,} ({percent(rows / total)})"
             for label, rows in classes[:_TIP_CLASSES]

@@ -1,68 +1,69 @@
 """Find the pictures in a folder that are most like a given one."""
 
 import os
-import time
-import warnings
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from fpig.errors import FpigWarning, InputError
-from fpig.images.batch import Progress, absolute, digest, in_parallel, no_progress
+from fpig.errors import InputError, checked_count
+from fpig.images.album import EMPTY, Album, Descriptor
 from fpig.images.features import THUMBNAIL_SIDE, describe, read_small, shrunk, thumbnail
-from fpig.images.reading import IMAGE_SUFFIXES, Paths, as_picture, check_any_readable, list_files
+from fpig.images.intake import (
+    GivenFile,
+    Intake,
+    absolute,
+    commit_in_batches,
+    is_gone,
+    names_under,
+    required_names,
+)
+from fpig.images.reading import (
+    IMAGE_SUFFIXES,
+    Paths,
+    Picture,
+    as_picture,
+    check_any_readable,
+    list_files,
+    path_list,
+)
+from fpig.progress import Progress, no_progress
 from fpig.store.file import Store, Transaction
-from fpig.vectors.index import VectorIndex
+from fpig.store.index import Index
 
-_KIND = "images"
 _COMMIT_SECONDS = 30.0
 
 
-@dataclass(frozen=True)
-class _Entry:
-    file: str
-    digest: str
-    features: np.ndarray
-    thumbnail: bytes
-
-
-@dataclass
-class _Album:
-    """What the file holds. A picture's id is its place in `files`."""
-
-    generation: int
-    files: list[str]
-    digests: list[str]
-    vectors: VectorIndex | None
-
-    @classmethod
-    def read(cls, tx: Transaction) -> "_Album":
-        files = tx.get_json("files")
-        vectors = VectorIndex.read(tx, "vectors/") if files else None
-        return cls(tx.generation, files, tx.get_json("digests"), vectors)
-
-    def ids(self) -> dict[str, int]:
-        return {file: at for at, file in enumerate(self.files)}
-
-
-class ImageIndex:
+class ImageIndex(Index[Album]):
     """Pictures, searchable by their colours and shapes. Make one with `create` or `open`.
 
-    The file keeps a thumbnail of each picture, so results can be shown after the files have moved.
+    A picture's id is its file's path. The index keeps a thumbnail of each, so results can be
+    shown after the files have moved.
 
     Attributes
     ----------
     unreadable : list of str
         Why each file that the last `create` or `add` left out could not be read.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> for colour in ("red", "blue"):
+    ...     Image.new("RGB", (64, 64), colour).save(f"{colour}.png")
+    >>> index = ImageIndex.create("colours.fpig", ["red.png", "blue.png"])
+    >>> index.search(Image.new("RGB", (9, 9), "navy"), k=1)["file"][0].endswith("blue.png")
+    True
+    >>> index.remove("red.png"), len(index), "blue.png" in index
+    (1, 1, True)
     """
 
+    _KIND = "images"
+
     def __init__(self, store: Store) -> None:
+        super().__init__(store)
         self.unreadable: list[str] = []
-        self._store = store
-        self._cached: _Album | None = None
 
     @classmethod
     def create(
@@ -73,118 +74,160 @@ class ImageIndex:
         replace: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
-        """Index image files, or the images in folders. `add` resumes an interrupted call.
+        """Index pictures in a new file. `add` resumes an interrupted call.
 
-        With `replace`, the old index stays whole until the new one is finished.
+        Parameters
+        ----------
+        path : str or path
+        images : path or list of paths
+            Image files, or folders of them.
+        replace : bool, default=False
+            Replace an image index at `path`. It stays whole until the new one is finished.
+        progress : callable, optional
+            As for `PairIndex.create`.
+
+        Returns
+        -------
+        ImageIndex
         """
         files = list_files(images, IMAGE_SUFFIXES)
         check_any_readable(files)
-        with Store.build(path, _KIND, {"files": [], "digests": []}, replace) as store:
-            index = cls(store).add(files, progress=progress)
-        index._store = Store(path, _KIND)
+        with Store.build(path, cls._KIND, EMPTY, replace) as store:
+            unreadable = cls(store).add(files, progress=progress).unreadable
+        index = cls(Store(path, cls._KIND))
+        index.unreadable = unreadable
         return index
 
-    @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> Self:
-        """Open an index. It sees the pictures that other processes add."""
-        return cls(Store.open(path, _KIND))
-
     def add(self, images: Paths, *, progress: Progress = no_progress) -> Self:
-        """Index more pictures. One that is indexed already is skipped, unless it has changed."""
-        files = list_files(images, IMAGE_SUFFIXES)
-        album = self._album()
-        known = dict(zip(album.files, album.digests, strict=True))
+        """Index new and changed pictures, follow moved ones, and drop those deleted from a folder.
 
-        def read(file: Path) -> _Entry | InputError | None:
-            try:
-                content = digest(file)
-                if known.get(absolute(file)) == content:
-                    return None
-                small = read_small(file)
-            except InputError as error:
-                return error
-            return _Entry(absolute(file), content, describe(small), thumbnail(small))
+        Parameters
+        ----------
+        images : path or list of paths
+            Image files, or folders of them. Only these folders are searched for deletions.
+        progress : callable, optional
+            As for `PairIndex.create`.
 
-        self.unreadable = []
-        entries: list[_Entry] = []
-        committed = time.monotonic()
-        with progress("Reading images", len(files)) as advance, in_parallel(read, files) as results:
-            for result in results:
-                if isinstance(result, InputError):
-                    self.unreadable.append(str(result))
-                    warnings.warn(str(result), FpigWarning, stacklevel=2)
-                elif result is not None:
-                    entries.append(result)
-                if time.monotonic() > committed + _COMMIT_SECONDS:
-                    self._commit(entries)
-                    entries, committed = [], time.monotonic()
-                advance()
-        self._commit(entries)
+        Returns
+        -------
+        self : ImageIndex
+        """
+        paths, intake, known = (
+            path_list(images),
+            Intake(progress),
+            self._current().digests_by_name(),
+        )
+        files, moves = intake.identify(list_files(paths, IMAGE_SUFFIXES), known)
+        inside = (name for path in paths if path.is_dir() for name in names_under(known, path))
+        deleted = set(filter(is_gone, inside))
+        if moves or deleted:
+            with self._editing() as (tx, album):
+                album.rename(tx, moves)
+                album.remove(tx, deleted & album.numbers.keys())
+            known = album.digests_by_name()
+        changed = [file for file in files if known.get(file.name) != file.digest]
+        with intake.reading("Reading images", _described, changed) as results:
+            commit_in_batches(results, self._commit, _COMMIT_SECONDS)
+        self.unreadable = intake.unreadable
+        intake.warn()
         return self
 
-    def search(self, image: Any, k: int = 10) -> pd.DataFrame:
-        """Return rank, file and distance of the k most like a file, Pillow image or array."""
+    def remove(self, images: Paths) -> int:
+        """Remove pictures from the index. If any is not in it, none is removed.
+
+        Parameters
+        ----------
+        images : path or list of paths
+            Indexed files, or folders of them. They are not touched, and need not exist.
+
+        Returns
+        -------
+        int
+            How many were removed.
+        """
+        with self._editing() as (tx, album):
+            names = required_names(album.numbers, images)
+            album.remove(tx, names)
+        return len(names)
+
+    def search(self, image: Picture, k: int = 10) -> pd.DataFrame:
+        """Find the pictures most like one.
+
+        Parameters
+        ----------
+        image : path, Pillow image or array
+        k : int, default=10
+
+        Returns
+        -------
+        DataFrame
+            rank (from 1), file and distance, nearest first.
+        """
+        k, album = checked_count("k", k), self._current()
         query = describe(shrunk(as_picture(image, "RGB", 2 * THUMBNAIL_SIDE)))
-        album = self._album()
         if album.vectors is None:
-            raise InputError(f"{self.path} holds no images yet. Index them again to resume.")
-        distances, ids = album.vectors.search(query[None], k)
-        files = pd.Series([album.files[at] for at in ids[0]], dtype=object)
-        return pd.DataFrame({"rank": files.index + 1, "file": files, "distance": distances[0]})
+            raise InputError(f"{self._store.path} holds no images yet. Index them again to resume.")
+        distances, numbers = album.vectors.search(query[None], k)
+        files = pd.Series([album.files[number] for number in numbers[0]], dtype=object)
+        ranks = np.arange(1, len(files) + 1)
+        return pd.DataFrame({"rank": ranks, "file": files, "distance": distances[0]})
 
     def thumbnails(self, files: list[str]) -> list[bytes]:
-        """Return the stored thumbnails of files that a search found, as JPEGs."""
-        ids = self._album().ids()
-        if unknown := [file for file in files if file not in ids]:
-            raise InputError(f"{unknown[0]} is not in {self.path}.")
-        with self._store.read() as tx:
-            return [tx.get_bytes(f"thumbnails/{ids[file]}") for file in files]
+        """Read stored thumbnails.
 
-    @property
-    def path(self) -> Path:
-        return self._store.path
+        Parameters
+        ----------
+        files : list of str
+            Names as `search` or `files` gives them.
+
+        Returns
+        -------
+        list of bytes
+            A JPEG for each.
+        """
+        with self._store.read() as tx:
+            numbers = self._state_in(tx).numbers
+            if unknown := [file for file in files if file not in numbers]:
+                raise InputError(f"{unknown[0]} is not in {self._store.path}.")
+            return [tx.get_bytes(f"thumbnails/{numbers[file]}") for file in files]
 
     @property
     def files(self) -> list[str]:
-        return list(self._album().files)
+        """The pictures' paths."""
+        return list(self._current().numbers)
 
     def __len__(self) -> int:
-        return len(self._album().files)
+        return len(self._current().numbers)
 
-    def __repr__(self) -> str:
-        return f"<ImageIndex {str(self.path)!r}>"
+    def __contains__(self, id_: object) -> bool:
+        return isinstance(id_, str | os.PathLike) and absolute(id_) in self._current().numbers
 
-    def _album(self) -> _Album:
-        with self._store.read() as tx:
-            if self._cached is None or self._cached.generation != tx.generation:
-                self._cached = _Album.read(tx)
-            return self._cached
+    def _read_state(self, tx: Transaction, earlier: Album | None) -> Album:
+        return Album.read(tx)
 
-    def _commit(self, entries: list[_Entry]) -> None:
-        if not entries:
-            return
+    def _summary(self) -> dict[str, Any]:
+        return {"images": len(self)}
+
+    def _audit(self, tx: Transaction) -> None:
+        Album.read(tx).audit(tx)
+
+    def _erase_removed(self) -> None:
+        with self._editing() as (_, album):
+            if album.vectors is not None:
+                album.vectors.compact()
+
+    @contextmanager
+    def _editing(self) -> Iterator[tuple[Transaction, Album]]:
         with self._store.write() as tx:
-            album = _Album.read(tx)
-            held, places = len(album.files), album.ids()
-            twins: dict[str, list[int]] = {}
-            for at, content in enumerate(album.digests):
-                twins.setdefault(content, []).append(at)
-            ids = []
-            for entry in entries:
-                # A picture whose old file has gone has been moved, and keeps its place.
-                left = (
-                    at for at in twins.get(entry.digest, []) if not Path(album.files[at]).exists()
-                )
-                at = places[entry.file] if entry.file in places else next(left, len(album.files))
-                album.files[at : at + 1], album.digests[at : at + 1] = [entry.file], [entry.digest]
-                tx.put_bytes(f"thumbnails/{at}", entry.thumbnail)
-                ids.append(at)
-            rows = np.array([entry.features for entry in entries])
-            if album.vectors is None:
-                album.vectors = VectorIndex(recall=0.99).fit(rows, ids)
-            else:
-                album.vectors.remove([at for at in ids if at < held])
-                album.vectors.add(rows, ids)
-            album.vectors.write(tx, "vectors/")
-            tx.put_json("files", album.files)
-            tx.put_json("digests", album.digests)
+            album = Album.read(tx)
+            yield tx, album
+            album.write(tx)
+
+    def _commit(self, pictures: list[tuple[GivenFile, Descriptor]]) -> None:
+        with self._editing() as (tx, album):
+            album.put(tx, pictures)
+
+
+def _described(file: GivenFile) -> Descriptor:
+    small = read_small(file.path)
+    return Descriptor(describe(small), thumbnail(small))

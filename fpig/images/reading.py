@@ -7,7 +7,6 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pypdfium2
@@ -16,6 +15,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from fpig.errors import InputError
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Picture = str | os.PathLike[str] | Image.Image | np.ndarray
 
 MAX_PIXELS = 175_000_000  # An A2 sheet at 600 dpi has 139 million.
 IMAGE_SUFFIXES = frozenset(
@@ -29,10 +29,14 @@ _SUBFILE_TYPE = 254
 _PDFIUM = threading.RLock()  # PDFium may not be called from two threads at once.
 
 
+def path_list(paths: Paths) -> list[Path]:
+    return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
 def list_files(paths: Paths, suffixes: frozenset[str]) -> list[Path]:
     """Return the files named, each once, with folders replaced by their images in natural order."""
     found: dict[Path, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in path_list(paths):
         files = sorted(_walk(path, suffixes), key=_natural) if path.is_dir() else [path]
         if not files:
             raise InputError(f"{path} holds no images ({', '.join(sorted(suffixes))}).")
@@ -194,7 +198,7 @@ def _to_array(image: Image.Image, mode: str) -> np.ndarray:
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
-def as_picture(source: Any, mode: str, least: int | None = None) -> np.ndarray:
+def as_picture(source: Picture, mode: str, least: int | None = None) -> np.ndarray:
     """Return a file's first page, a Pillow image or an array as 8-bit "L" or "RGB"."""
     if isinstance(source, str | os.PathLike):
         return ImageFile(source).read(1, mode, least)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.index.lanes import LANES
 from fpig.index.layout import MISSING, RUN_ROWS, rare_columns, scaled
-from fpig.index.scales import Scales
+from fpig.index.ranges import Ranges
+from fpig.index.simd import BLOCK_ROWS
 from fpig.index.values import Values
 from fpig.numerics.kernels import kernel
 
@@ -17,54 +17,54 @@ class Blocks(NamedTuple):
     """
 
     cells: np.ndarray  # (rows, columns), exact
-    points: np.ndarray  # (blocks, columns, LANES), scaled
-    rows: np.ndarray  # (blocks, LANES): each lane's row, or -1
+    points: np.ndarray  # (blocks, columns, BLOCK_ROWS), scaled
+    rows: np.ndarray  # (blocks, BLOCK_ROWS): each lane's row, or -1
     twins: np.ndarray  # (blocks,): equal for blocks that only repeat one row, otherwise -1
     run_starts: np.ndarray  # (runs + 1,): each run's first block
-    block_boxes: np.ndarray  # (runs, columns, 2, LANES)
-    run_boxes: np.ndarray  # (runs / LANES, columns, 2, LANES)
+    block_boxes: np.ndarray  # (runs, columns, 2, BLOCK_ROWS)
+    run_boxes: np.ndarray  # (runs / BLOCK_ROWS, columns, 2, BLOCK_ROWS)
     rare: np.ndarray  # (rare columns, 2): the column, and where its levels begin in `level_starts`
     level_starts: np.ndarray
     level_rows: np.ndarray
 
 
-def build_blocks(scales: Scales, values: Values, order: np.ndarray, lengths: np.ndarray) -> Blocks:
+def build_blocks(ranges: Ranges, values: Values, order: np.ndarray, lengths: np.ndarray) -> Blocks:
     """Lay out the lists that `layout.arrange` gave."""
     sizes = []
     for length in lengths.tolist():
         whole, rest = divmod(length, RUN_ROWS)
         sizes += [RUN_ROWS] * whole + [rest] * (rest > 0)
     run_rows = np.array(sizes)
-    run_starts = np.append(0, np.cumsum(-(-run_rows // LANES)))
-    padding = run_starts[:-1] * LANES - (np.cumsum(run_rows) - run_rows)
-    rows = np.full((run_starts[-1], LANES), -1, np.int32)
+    run_starts = np.append(0, np.cumsum(-(-run_rows // BLOCK_ROWS)))
+    padding = run_starts[:-1] * BLOCK_ROWS - (np.cumsum(run_rows) - run_rows)
+    rows = np.full((run_starts[-1], BLOCK_ROWS), -1, np.int32)
     rows.reshape(-1)[np.arange(len(order)) + np.repeat(padding, run_rows)] = order
 
     width = values.cells.shape[1]
     blocks = Blocks(
         values.cells,
-        np.full((len(rows), width, LANES), MISSING),
+        np.full((len(rows), width, BLOCK_ROWS), MISSING),
         rows,
         np.full(len(rows), -1, np.int32),
         run_starts,
         _empty_boxes(len(run_rows), width),
-        _empty_boxes(-(-len(run_rows) // LANES), width),
+        _empty_boxes(-(-len(run_rows) // BLOCK_ROWS), width),
         *_level_lists(values),
     )
     _find_twins(blocks.cells.view(np.int64), rows, run_starts, blocks.twins)
     _sort_twins(rows, blocks.twins)
-    _fill(scaled(scales, values.cells), blocks)
+    _fill(scaled(ranges, values.cells), blocks)
     return blocks
 
 
-def open_lanes(blocks: Blocks, allowed: np.ndarray) -> np.ndarray:
+def allowed_masks(blocks: Blocks, allowed: np.ndarray) -> np.ndarray:
     """Return for each block a word with a bit for each of its allowed rows."""
-    lanes = np.append(allowed, False)[blocks.rows]
-    return np.packbits(lanes, axis=1, bitorder="little").view("<u4")[:, 0].astype(np.int64)
+    bits = np.append(allowed, False)[blocks.rows]
+    return np.packbits(bits, axis=1, bitorder="little").view("<u4")[:, 0].astype(np.int64)
 
 
 def _empty_boxes(count: int, width: int) -> np.ndarray:
-    boxes = np.full((count, width, 2, LANES), MISSING)
+    boxes = np.full((count, width, 2, BLOCK_ROWS), MISSING)
     boxes[:, :, 1] = -MISSING
     return boxes
 
@@ -89,9 +89,9 @@ def _find_twins(
     for run in range(len(run_starts) - 1):
         for block in range(run_starts[run], run_starts[run + 1]):
             lane = 1
-            while lane < LANES and _same(bits, rows[block, 0], rows[block, lane]):
+            while lane < BLOCK_ROWS and _same(bits, rows[block, 0], rows[block, lane]):
                 lane += 1
-            if lane == LANES:
+            if lane == BLOCK_ROWS:
                 follows = block > run_starts[run] and twins[block - 1] >= 0
                 continues = follows and _same(bits, rows[block, 0], rows[block - 1, 0])
                 twins[block] = twins[block - 1] if continues else block
@@ -109,27 +109,27 @@ def _sort_twins(rows: np.ndarray, twins: np.ndarray) -> None:
     """Put equal rows in insertion order, so that search can stop at the first that loses."""
     repeated = twins >= 0
     keys = twins[repeated, None].astype(np.int64) << 32 | rows[repeated]
-    rows[repeated] = np.sort(keys, axis=None).reshape(-1, LANES) & 0xFFFFFFFF
+    rows[repeated] = np.sort(keys, axis=None).reshape(-1, BLOCK_ROWS) & 0xFFFFFFFF
 
 
 @kernel
 def _fill(points: np.ndarray, blocks: Blocks) -> None:
     for run in range(len(blocks.run_starts) - 1):
-        outer, inner = blocks.run_boxes[run // LANES], blocks.block_boxes[run]
-        for place in range(blocks.run_starts[run + 1] - blocks.run_starts[run]):
-            block = blocks.run_starts[run] + place
-            lanes = blocks.points[block]
-            for lane in range(LANES):
+        outer, inner = blocks.run_boxes[run // BLOCK_ROWS], blocks.block_boxes[run]
+        for slot in range(blocks.run_starts[run + 1] - blocks.run_starts[run]):
+            block = blocks.run_starts[run] + slot
+            cells = blocks.points[block]
+            for lane in range(BLOCK_ROWS):
                 row = blocks.rows[block, lane]
                 if row >= 0:
                     for at in range(points.shape[1]):
-                        lanes[at, lane] = points[row, at]
+                        cells[at, lane] = points[row, at]
             for at in range(points.shape[1]):
                 # A missing cell adds 1, which no bound exceeds, so boxes leave it out.
                 low, high = MISSING, -MISSING
-                for lane in range(LANES):
-                    cell = lanes[at, lane]
+                for lane in range(BLOCK_ROWS):
+                    cell = cells[at, lane]
                     low, high = min(low, cell), max(high, cell if cell < MISSING else high)
-                inner[at, 0, place], inner[at, 1, place] = low, high
-                outer[at, 0, run % LANES] = min(outer[at, 0, run % LANES], low)
-                outer[at, 1, run % LANES] = max(outer[at, 1, run % LANES], high)
+                inner[at, 0, slot], inner[at, 1, slot] = low, high
+                outer[at, 0, run % BLOCK_ROWS] = min(outer[at, 0, run % BLOCK_ROWS], low)
+                outer[at, 1, run % BLOCK_ROWS] = max(outer[at, 1, run % BLOCK_ROWS], high)

@@ -22,8 +22,8 @@ def read_value(column: Column, value: Any) -> Any:
     series = pd.Series([value], name=column.name)
     if column.kind == "category":
         return read_cells(column, series)[0]
-    values, strays = column.numbers_and_strays(series)
-    if len(strays):
+    values, unparseable = column.coerce(series)
+    if len(unparseable):
         raise InputError(
             f"Column {column.name!r} holds {column.style or column.kind}s, and {value!r} cannot "
             "be read as one."

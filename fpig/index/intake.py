@@ -1,22 +1,21 @@
 """Users' rows on their way in: checked, given their ids, and cut to the size of segments."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
 from fpig.index import segment
 from fpig.index.catalogue import Catalogue
-from fpig.index.ids import as_ids, id_kind
+from fpig.store.ids import as_ids, id_kind, next_ids
 from fpig.table.frames import as_frame, has_labels, name_text
 from fpig.table.joining import join_rows
 from fpig.table.schema import Schema, find_column
 
 
 def identified(
-    rows: Any, catalogue: Catalogue, schema: Schema | None, id_column: Any, number: bool
+    rows: Any, catalogue: Catalogue, schema: Schema | None, id_column: Hashable, number: bool
 ) -> Iterator[pd.DataFrame]:
     """Yield a table, or each of an iterator's, in the index's columns and indexed by id.
 
@@ -32,7 +31,7 @@ def identified(
             name = find_column(frame.columns.tolist(), id_column)
             ids, frame = frame[name], as_frame(frame.drop(columns=name))
         elif number or not isinstance(chunk, pd.DataFrame):
-            ids = _next_ids(catalogue, len(frame))
+            ids = next_ids(catalogue.id_kind, catalogue.next_id, len(frame))
         else:
             ids = frame.index
         ids = as_ids(ids, catalogue.id_kind)
@@ -62,14 +61,6 @@ def one_row_as_table(rows: Any) -> Any:
     return rows
 
 
-def _next_ids(catalogue: Catalogue, count: int) -> np.ndarray:
-    if catalogue.id_kind == "text" or catalogue.next_id + count > 2**63:
-        raise InputError(
-            "These rows cannot be numbered on from the index's ids. Name an id column."
-        )
-    return catalogue.next_id + np.arange(count)
-
-
 def _in_columns(frame: pd.DataFrame, columns: list[str], schema: Schema | None) -> pd.DataFrame:
     """Columns that distances leave out may be absent. New ones that hold a value join `columns`."""
     if frame.columns.tolist() == columns:
@@ -86,7 +77,7 @@ def _in_columns(frame: pd.DataFrame, columns: list[str], schema: Schema | None) 
 
 def pieces(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     """Yield the same rows again, in frames that each fill a segment."""
-    held: list[pd.DataFrame] = []
+    waiting: list[pd.DataFrame] = []
     rows = size = 0.0
     for frame in frames:
         row_bytes = max(sum(cells.nbytes for _, cells in frame.items()) / max(len(frame), 1), 1)
@@ -95,11 +86,11 @@ def pieces(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
                 segment.capacity(frame.shape[1]) - rows, (segment.MAX_BYTES - size) / row_bytes
             )
             taken = max(int(room), 1)
-            held.append(frame.iloc[:taken])
-            rows, size = rows + len(held[-1]), size + len(held[-1]) * row_bytes
+            waiting.append(frame.iloc[:taken])
+            rows, size = rows + len(waiting[-1]), size + len(waiting[-1]) * row_bytes
             frame = frame.iloc[taken:]
-            if len(held[-1]) == taken:
-                whole, held, rows, size = join_rows(held), [], 0, 0
+            if len(waiting[-1]) == taken:
+                whole, waiting, rows, size = join_rows(waiting), [], 0, 0
                 yield whole
-    if held:
-        yield join_rows(held)
+    if waiting:
+        yield join_rows(waiting)

@@ -1,21 +1,21 @@
-"""The posting lists that search walks, and the order of the rows within them.
+"""The order in which search walks a segment's rows.
 
-A segment's two most varied columns form its lead pair. Each of that pair's posting lists is
-ordered so that similar rows lie together, in runs of 1,024 and within those in blocks of 32.
-The order decides only how much a search can skip, never what it finds.
+Every row is on one posting list at each position of the chain. Search walks those of the lead
+position, whose two columns vary most. Each is ordered as a k-d tree, so that similar rows lie
+together in runs of 1,024 and within those in blocks of 32. The order decides only how much a
+search can skip, never what it finds.
 """
 
 import numpy as np
 
-from fpig.index.lanes import LANES
-from fpig.index.postings import invert
-from fpig.index.scales import Scales
+from fpig.index.ranges import Ranges
+from fpig.index.simd import BLOCK_ROWS
 from fpig.index.values import Values
 from fpig.numerics.kernels import kernel
-from fpig.pairs.tokens import Tokeniser
-from fpig.table.bins import cut_numbers
+from fpig.pairs.postings import Postings
+from fpig.pairs.tokens import chain_windows
 
-RUN_ROWS = LANES * LANES
+RUN_ROWS = BLOCK_ROWS * BLOCK_ROWS
 MISSING = np.float32(1e30)
 # Numbers are clipped this many ranges from the median, which bounds float32's rounding.
 REACH = 64.0
@@ -24,10 +24,10 @@ _SAMPLE_ROWS = 2048
 _SAMPLE_PAIRS = 24
 
 
-def scaled(scales: Scales, cells: np.ndarray) -> np.ndarray:
+def scaled(ranges: Ranges, cells: np.ndarray) -> np.ndarray:
     """Return float32 cells whose differences, capped at 1, never exceed Gower's but by rounding."""
     out = np.empty(cells.shape, np.float32)
-    _scale(np.ascontiguousarray(cells), scales.centre, scales.spans, scales.categorical, out)
+    _scale(np.ascontiguousarray(cells), ranges.centre, ranges.spans, ranges.categorical, out)
     return out
 
 
@@ -57,33 +57,25 @@ def rare_columns(values: Values) -> list[int]:
     return rare
 
 
-def arrange(scales: Scales, values: Values) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lead pair's postings, list after list, and the length of each list."""
-    points = scaled(scales, values.cells)
+def arrange(
+    ranges: Ranges, values: Values, postings: Postings, chain: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the lead position's rows, list after list, and the length of each list."""
+    points = scaled(ranges, values.cells)
     # Search reads a rare level's own list, so the order need not keep such rows together.
     points[:, rare_columns(values)] = 0
-    tokens = _lead_tokens(points, scales.categorical)
-    order = (invert(tokens) % len(tokens)).astype(np.int32)
-    lengths = np.bincount(tokens)
-    lengths = lengths[lengths > 0]
-    _order_lists(points, order, lengths, np.empty(len(order), np.float32))
-    return order, lengths.astype(np.int32)
-
-
-def _lead_tokens(points: np.ndarray, categorical: np.ndarray) -> np.ndarray:
-    most = int(np.sqrt(len(points) / _LIST_ROWS))
-    if most < 2:
-        return np.zeros(len(points), np.int32)
     sample = points[np.random.default_rng(0).integers(len(points), size=_SAMPLE_ROWS)]
-    spread = np.minimum(np.abs(np.diff(sample, axis=0)), 1).mean(axis=0)
-    lead = np.resize(np.argsort(-spread, kind="stable"), 2)
-    bins, sizes = np.empty((2, len(points)), np.uint8), []
-    for side, at in enumerate(lead):
-        present = np.append(sample[sample[:, at] < MISSING, at], 0).astype(np.float64)
-        edges = np.append(cut_numbers(present, min(most, 32 if categorical[at] else 8)), MISSING)
-        bins[side] = np.searchsorted(edges.astype(np.float32), points[:, at], side="right")
-        sizes.append(len(edges) + 1)
-    return Tokeniser(np.array(sizes), np.array([[0, 1]])).tokens(bins)[0]
+    spreads = np.minimum(np.abs(np.diff(sample, axis=0)), 1).mean(axis=0)
+    by_name = {column.name: spreads[at] for at, column in enumerate(ranges.schema.used)}
+    along_chain = np.array([by_name[name] for name in chain])
+    lists = postings.at(int(along_chain[chain_windows(len(chain), 2)].sum(axis=1).argmax()))
+    order, lengths = np.concatenate(lists), [0]
+    for length in filter(None, map(len, lists)):  # Short lists are joined, to fill their blocks.
+        if lengths[-1] >= _LIST_ROWS:
+            lengths.append(0)
+        lengths[-1] += length
+    _order_lists(points, order, np.array(lengths), np.empty(len(order), np.float32))
+    return order, np.array(lengths, np.int32)
 
 
 @kernel
@@ -92,7 +84,7 @@ def _order_lists(
 ) -> None:
     """Halve each list along its most varied column, again and again, down to blocks."""
     spread = np.empty(points.shape[1], np.float32)
-    waiting = np.empty((RUN_ROWS + 2 * LANES, 2), np.int64)
+    waiting = np.empty((RUN_ROWS + 2 * BLOCK_ROWS, 2), np.int64)
     end = 0
     for length in lengths:
         waiting[0, 0], waiting[0, 1] = end, end + length
@@ -101,7 +93,7 @@ def _order_lists(
         while depth:
             depth -= 1
             start, stop = waiting[depth, 0], waiting[depth, 1]
-            if stop - start <= LANES:
+            if stop - start <= BLOCK_ROWS:
                 continue
             column = _most_varied(points, order[start:stop], spread)
             if column < 0:
@@ -138,7 +130,7 @@ def _most_varied(points: np.ndarray, rows: np.ndarray, spread: np.ndarray) -> in
 def _split(keys: np.ndarray, rows: np.ndarray) -> int:
     """Move the lower keys to the front and return their number: whole runs, or whole blocks."""
     size = len(keys)
-    unit = RUN_ROWS if size > RUN_ROWS else LANES
+    unit = RUN_ROWS if size > RUN_ROWS else BLOCK_ROWS
     last = (size - 1) // unit
     middle = min(max((size + unit) // (2 * unit), 1), last) * unit
     _select(keys, rows, middle)

@@ -11,28 +11,25 @@ from typing import NamedTuple
 import numpy as np
 
 from fpig.index.blocks import Blocks
-from fpig.index.heap import replace_root, sort_heaps
-from fpig.index.lanes import LANES, lanes_within
 from fpig.index.layout import MISSING, RUN_ROWS, scaled
-from fpig.index.scales import Scales
+from fpig.index.ranges import Ranges
+from fpig.index.simd import BLOCK_ROWS, gower_sums_within
 from fpig.numerics.kernels import kernel
-from fpig.numerics.lanes import lowest_bit
+from fpig.numerics.simd import lowest_bit
 from fpig.numerics.threads import map_ranges
+from fpig.numerics.top_k import sift_down, sort_heaps
 
 _BATCH = 128
 _CACHED_BYTES = 24_000
 _ORDERED_RUNS = 16
 _ROUNDING = 2.0**-22
 
-# These allocate nothing, and counting references to so many arrays would cost more than they do.
-_lean_kernel = kernel(_nrt=False)
-
 
 class Scope(NamedTuple):
     """The rows of a segment that may be returned, and the number of its first row in the index."""
 
     allowed: np.ndarray
-    lanes: np.ndarray
+    masks: np.ndarray
     first: int
 
 
@@ -61,19 +58,19 @@ class _Query(NamedTuple):
 class Nearest:
     """The best rows so far for each query. Offer it each segment, then call `finish`."""
 
-    def __init__(self, scales: Scales, queries: int, k: int) -> None:
-        self._scales = scales
+    def __init__(self, ranges: Ranges, queries: int, k: int) -> None:
+        self._ranges = ranges
         self._distances = np.full((queries, k), np.inf)
         self._rows = np.full((queries, k), -1)
 
     def search(self, blocks: Blocks, scope: Scope, cells: np.ndarray) -> None:
         """Search one segment, for queries given in its own category codes."""
-        points, scales = scaled(self._scales, cells), self._scales
+        points, ranges = scaled(self._ranges, cells), self._ranges
 
         def work(start: int, stop: int) -> None:
             for first in range(start, stop, _BATCH):
                 some = slice(first, min(first + _BATCH, stop))
-                count, runs = some.stop - first, len(blocks.run_boxes) * LANES
+                count, runs = some.stop - first, len(blocks.run_boxes) * BLOCK_ROWS
                 batch = _Batch(
                     cells[some],
                     points[some],
@@ -81,11 +78,11 @@ class Nearest:
                     self._rows[some],
                     np.empty(count),
                     np.empty((count, runs), np.float32),
-                    np.empty((count + 1, LANES), np.float32),
+                    np.empty((count + 1, BLOCK_ROWS), np.float32),
                     np.empty(max(count, runs), np.int64),
                     np.ones(count, bool),
                 )
-                _search(blocks, scope, scales.spans, scales.categorical, batch)
+                _search(blocks, scope, ranges.spans, ranges.categorical, batch)
 
         map_ranges(work, len(cells), least=_BATCH)
 
@@ -95,7 +92,7 @@ class Nearest:
         return self._distances, self._rows
 
 
-@_lean_kernel
+@kernel
 def _search(
     blocks: Blocks, scope: Scope, spans: np.ndarray, categorical: np.ndarray, batch: _Batch
 ) -> None:
@@ -111,21 +108,21 @@ def _search(
         _scan_other_runs(blocks, scope, spans, batch)
 
 
-@kernel(_nrt=False, inline="always")
+@kernel(inline="always")
 def _query(batch: _Batch, at: int) -> _Query:
     return _Query(
         batch.cells[at], batch.points[at], batch.slacks[at], batch.distances[at], batch.rows[at]
     )
 
 
-@_lean_kernel
+@kernel
 def _visit_nearest_runs(
     blocks: Blocks, scope: Scope, spans: np.ndarray, batch: _Batch, at: int
 ) -> bool:
     """Visit runs in order of their bounds while that pays, and say whether none is left."""
     query, bounds, sums = _query(batch, at), batch.run_bounds[at], batch.sums[at]
     for box in range(len(blocks.run_boxes)):
-        lanes_within(blocks.run_boxes, box, query.point, MISSING, bounds[box * LANES :])
+        gower_sums_within(blocks.run_boxes, box, query.point, MISSING, bounds[box * BLOCK_ROWS :])
     left = runs = len(blocks.run_starts) - 1
     for run in range(runs):
         batch.waiting[run] = run
@@ -142,9 +139,9 @@ def _visit_nearest_runs(
     return not left
 
 
-@_lean_kernel
+@kernel
 def _scan_other_runs(blocks: Blocks, scope: Scope, spans: np.ndarray, batch: _Batch) -> None:
-    step = min(max(_CACHED_BYTES // blocks.points.strides[0], 1), LANES)
+    step = min(max(_CACHED_BYTES // blocks.points.strides[0], 1), BLOCK_ROWS)
     for run in range(len(blocks.run_starts) - 1):
         first, wanted, every = blocks.run_starts[run], 0, _every_block(blocks, run)
         for at in range(len(batch.cells)):
@@ -169,19 +166,19 @@ def _scan_other_runs(blocks: Blocks, scope: Scope, spans: np.ndarray, batch: _Ba
                     _visit(blocks, scope, spans, query, first, some, batch.sums[at], batch.sums[-1])
 
 
-@kernel(_nrt=False, inline="always")
+@kernel(inline="always")
 def _near_blocks(blocks: Blocks, query: _Query, run: int, bounds: np.ndarray) -> int:
     """Return a bit for each block of a run that could hold a winner."""
-    near = lanes_within(blocks.block_boxes, run, query.point, _limit(query), bounds)
+    near = gower_sums_within(blocks.block_boxes, run, query.point, _limit(query), bounds)
     return near & _every_block(blocks, run)
 
 
-@kernel(_nrt=False, inline="always")
+@kernel(inline="always")
 def _every_block(blocks: Blocks, run: int) -> int:
     return (1 << (blocks.run_starts[run + 1] - blocks.run_starts[run])) - 1
 
 
-@_lean_kernel
+@kernel
 def _prepare(point: np.ndarray, categorical: np.ndarray) -> float:
     """Set the query's gaps far from the rows' gaps; return how far rounding can shift its sums."""
     slack = 1e-30
@@ -193,14 +190,14 @@ def _prepare(point: np.ndarray, categorical: np.ndarray) -> float:
     return slack
 
 
-@kernel(_nrt=False, inline="always")
+@kernel(inline="always")
 def _limit(query: _Query) -> np.float32:
     """Return the float32 sum above which a row is surely farther than the k-th best."""
     width = len(query.point)
     return np.float32(query.distances[0] * width * (1 + (width + 4) * _ROUNDING) + query.slack)
 
 
-@_lean_kernel
+@kernel
 def _keep_within(runs: np.ndarray, count: int, bound: np.ndarray, limit: float) -> tuple[int, int]:
     """Move the runs within the limit to the front; return their number and the nearest."""
     kept = 0
@@ -214,7 +211,7 @@ def _keep_within(runs: np.ndarray, count: int, bound: np.ndarray, limit: float) 
     return kept, nearest
 
 
-@_lean_kernel
+@kernel
 def _score_rare_levels(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _Query) -> None:
     """Score the rows that share a rare level. All others differ in it, which lifts every bound."""
     for rare in range(len(blocks.rare)):
@@ -230,7 +227,7 @@ def _score_rare_levels(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _
             query.point[column] = -MISSING / 2
 
 
-@kernel(_nrt=False, forceinline=True)
+@kernel(forceinline=True)
 def _visit(
     blocks: Blocks,
     scope: Scope,
@@ -246,14 +243,16 @@ def _visit(
     while waiting:
         block = first + lowest_bit(waiting)
         waiting &= waiting - 1
-        if bounds[block - first] > limit or not scope.lanes[block]:
+        if bounds[block - first] > limit or not scope.masks[block]:
             continue
         if blocks.twins[block] == lost_twin:
             continue
-        lanes = lanes_within(blocks.points, block, query.point, limit, sums) & scope.lanes[block]
-        while lanes:
-            lane = _least(sums, lanes)
-            lanes &= ~(1 << lane)
+        mask = (
+            gower_sums_within(blocks.points, block, query.point, limit, sums) & scope.masks[block]
+        )
+        while mask:
+            lane = _least(sums, mask)
+            mask &= ~(1 << lane)
             if sums[lane] > limit:
                 break
             if _offer(blocks, scope, spans, query, blocks.rows[block, lane]):
@@ -263,17 +262,17 @@ def _visit(
                 break
 
 
-@kernel(_nrt=False, inline="always")
-def _least(sums: np.ndarray, lanes: int) -> int:
-    least = lowest_bit(lanes)
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+@kernel(inline="always")
+def _least(sums: np.ndarray, mask: int) -> int:
+    least = lowest_bit(mask)
+    while mask:
+        lane = lowest_bit(mask)
+        mask &= mask - 1
         least = lane if sums[lane] < sums[least] else least
     return least
 
 
-@_lean_kernel
+@kernel
 def _offer(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _Query, row: int) -> bool:
     """Score a row exactly, and say whether it joined the best."""
     cells = blocks.cells[row]
@@ -290,5 +289,5 @@ def _offer(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _Query, row: 
     distances, rows = query.distances, query.rows
     if (distance, row) > (distances[0], rows[0]):
         return False
-    replace_root(distances, rows, distance, row)
+    sift_down(distances, rows, 0, distance, row)
     return True

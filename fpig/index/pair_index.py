@@ -1,127 +1,154 @@
 """PairIndex: a table in one file, searched for its most similar rows."""
 
 import os
-import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from numbers import Integral
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from fpig.errors import InputError
+from fpig.errors import InputError, checked_count
 from fpig.index.catalogue import Catalogue
 from fpig.index.filters import Filter
 from fpig.index.lookup import look_up
-from fpig.index.scales import Scales
+from fpig.index.nodes import ids_on
+from fpig.index.ranges import Ranges
 from fpig.index.search import Hits
+from fpig.index.stored_model import read_clusterer
 from fpig.index.view import LoadedView, View
+from fpig.pairs.postings import Node
+from fpig.progress import Progress, no_progress
 from fpig.store.file import Store, Transaction
+from fpig.store.ids import Ids
+from fpig.store.index import Index
+from fpig.table.frames import Labels, Table
+from fpig.table.missing_codes import MissingCodes
 
 # Modules that need the model are imported where used: a search does not wait for scikit-learn.
 if TYPE_CHECKING:
     import networkx as nx
 
     from fpig.index.editor import Editor
+    from fpig.models.clusterer import FPIG
 
-KIND = "pairs"
 
+class PairIndex(Index[LoadedView]):
+    """A table's rows, their clusters and their graph's posting lists, in one SQLite file.
 
-class PairIndex:
-    """A table's rows, their inverted pair index and their clusters, in one SQLite file.
-
-    Get one from `create` or `open`. Each method sees or leaves one whole state of the file, so
+    Get one from `create` or `open`. Each call sees or leaves one whole state of the file, so
     threads and processes may use it at once. There is nothing to close.
 
     Examples
     --------
-    >>> index = PairIndex.create("cars.fpig", cars)  # doctest: +SKIP
-    >>> index.search(cars.head(1), k=5, where={"price": (None, 20)})  # doctest: +SKIP
+    >>> cars = pd.DataFrame({"fuel": ["diesel", "petrol", "diesel"], "price": [9, 4, 11]})
+    >>> index = PairIndex.create("cars.fpig", cars, n_clusters=2)
+    >>> index.search({"fuel": "diesel", "price": 12}, k=2)["id"].tolist()
+    [2, 0]
+    >>> graph = index.graph()
+    >>> node = next(node for node in graph if "petrol" in graph.nodes[node]["values"])
+    >>> index.postings(node).tolist()
+    [1]
     """
 
-    def __init__(self, store: Store, in_memory: bool) -> None:
-        self._store, self._in_memory = store, in_memory
-        self._loaded: tuple[LoadedView | None, object] = (None, None)
-        self._loading = threading.Lock()
+    _KIND = "pairs"
+
+    def __init__(self, store: Store, in_memory: bool = True) -> None:
+        super().__init__(store)
+        self._in_memory = in_memory
 
     @classmethod
     def create(
         cls,
         path: str | os.PathLike[str],
-        rows: Any,
+        rows: Table | Iterator[pd.DataFrame],
         *,
-        id_column: Any = None,
+        id_column: Hashable = None,
         n_clusters: int | str = "auto",
-        ignore: Any = (),
-        categorical: Any = (),
-        numeric: Any = (),
-        missing: Any = "auto",
+        ignore: Labels = (),
+        categorical: Labels = (),
+        numeric: Labels = (),
+        missing: MissingCodes = "auto",
         replace: bool = False,
-        progress: Callable[[float], object] | None = None,
-    ) -> "PairIndex":
+        progress: Progress = no_progress,
+    ) -> Self:
         """Build an index. A build that fails leaves no file, or the old one.
 
         Parameters
         ----------
+        path : str or path
         rows : DataFrame, array, or an iterator of DataFrames
             An iterator is read once, and memory does not grow with its length.
         id_column : column name, optional
             Holds a distinct integer or text for each row. By default, the frame's index does.
         n_clusters, ignore, categorical, numeric, missing
             As for `FPIG`. A column that is left out is still stored, and can be filtered on.
-        replace : bool
-            Allows an existing pair index at `path` to be replaced.
+        replace : bool, default=False
+            Replace a pair index at `path`.
         progress : callable, optional
-            Once the rows are stored, it is called with each further share of the work done.
+            `progress(step, total)` returns a context manager for each step of the work, which
+            yields `advance(amount=1)`. The total is None if it is not known.
+
+        Returns
+        -------
+        PairIndex
         """
         from fpig.index.editor import Editor, model_options
 
         options = model_options(
             n_clusters, missing, ignore=ignore, categorical=categorical, numeric=numeric
         )
-        with Store.create(path, KIND, replace) as tx:
+        with Store.create(path, cls._KIND, replace) as tx:
             editor = Editor(tx, Catalogue(options))
             editor.build(rows, id_column, progress)
             editor.save()
         return cls.open(path)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, in_memory: bool = True) -> "PairIndex":
+    def open(cls, path: str | os.PathLike[str], *, in_memory: bool = True) -> Self:
         """Open an index. Its rows are loaded by the first search or look-up, and kept.
 
-        With `in_memory=False`, every search reads the file afresh, one segment at a time.
+        Parameters
+        ----------
+        path : str or path
+        in_memory : bool, default=True
+            If false, every search reads the file afresh, one segment at a time.
+
+        Returns
+        -------
+        PairIndex
         """
-        return cls(Store.open(path, KIND), in_memory)
+        return cls(Store.open(path, cls._KIND), in_memory)
 
     def search(
         self,
-        queries: Any,
+        queries: Table | pd.Series,
         k: int = 10,
         *,
-        where: Mapping[Any, Any] | None = None,
-        cluster: Any = None,
+        where: Mapping[Any, object] | None = None,
+        cluster: int | Iterable[int] | None = None,
         rows: bool = False,
         shared_pairs: bool = False,
     ) -> pd.DataFrame:
-        """Return the exact `k` nearest rows to each query, by Gower distance.
+        """Find the exact `k` nearest rows to each query, by Gower distance.
 
         The distance is the mean over the used columns of |difference| / range, capped at 1, or
         of a category's mismatch. A missing value adds 1. Of equally near rows, the one that was
-        added first comes first. With fewer than `k` matches, the list is shorter.
+        added first comes first.
 
         Parameters
         ----------
         queries : DataFrame or array, or one row as a Series or dict
+        k : int, default=10
+            With fewer matches, the list is shorter.
         where : dict, optional
             For a column: a value, a list of values, None for missing, or a tuple (low, high)
             that includes its ends, either of which may be None.
         cluster : int or list of int, optional
             Search only these clusters.
-        rows : bool
+        rows : bool, default=False
             Add each hit's cluster and stored cells.
-        shared_pairs : bool
+        shared_pairs : bool, default=False
             Add the pairs of neighbouring columns in which hit and query agree, as in `lookup`.
 
         Returns
@@ -129,23 +156,44 @@ class PairIndex:
         DataFrame
             query (its label in `queries.index`), rank (from 1), id and distance.
         """
-        if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
-            raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
-        filtered = where is not None or cluster is not None
+        k, filtered = checked_count("k", k), where is not None or cluster is not None
         if self._in_memory and not (filtered or rows):
-            return Hits.find(self._loaded_view(), queries, k).frame(None, shared_pairs)
+            return Hits.find(self._current(), queries, k).frame(None, shared_pairs)
         with self._store.read() as tx:
             view, narrow = self._view(tx), None
             if filtered:
-                narrow = partial(Filter(view.scales.schema, where, cluster).narrow, tx)
+                narrow = partial(Filter(view.ranges.schema, where, cluster).narrow, tx)
             return Hits.find(view, queries, k, narrow).frame(tx if rows else None, shared_pairs)
 
-    def lookup(self, path: Any) -> pd.DataFrame:
-        """Return the rows that hold a pair of neighbouring values, or a path of such pairs.
+    def postings(self, *nodes: Node | Iterable[Node]) -> pd.Index:
+        """List the rows on a node, an edge or a path of `graph()`.
 
-        `(6, 2)` is a pair and `[(6, 2), (2, 4)]` or `(6, 2, 4)` a path, wherever in the row they
-        stand; `{"cut": "Ideal", "color": "E"}` names the columns. In a column that `columns`
-        shows with bin edges, a number stands for its bin; any other value stands for itself.
+        Their clusters add up to the `classes` of that node or edge.
+
+        Parameters
+        ----------
+        *nodes : tuple
+            One node, the two ends of an edge, or more. They may also come as one sequence.
+
+        Returns
+        -------
+        Index
+            The ids of the rows that pass all of them, in order of insertion.
+        """
+        with self._store.read() as tx:
+            return ids_on(tx, nodes)
+
+    def lookup(self, path: Iterable[object] | Mapping[Any, object]) -> pd.DataFrame:
+        """Find the rows that hold given values in neighbouring columns of the table.
+
+        In a column that `columns` shows with edges, a number stands for the interval between
+        two of them. Any other value stands for itself.
+
+        Parameters
+        ----------
+        path : tuple, list of tuples or dict
+            `(6, 2)` is a pair and `[(6, 2), (2, 4)]` or `(6, 2, 4)` a path, wherever in the row
+            they stand. `{"cut": "Ideal", "color": "E"}` names the columns.
 
         Returns
         -------
@@ -156,117 +204,156 @@ class PairIndex:
             return look_up(tx, self._view(tx), path)
 
     def add(
-        self, rows: Any, *, id_column: Any = None, replace: bool = False, number: bool = False
+        self,
+        rows: Table | pd.Series | Iterator[pd.DataFrame],
+        *,
+        id_column: Hashable = None,
+        replace: bool = False,
+        number: bool = False,
+        progress: Progress = no_progress,
     ) -> pd.Index:
-        """Add a table, or an iterator's tables, to the existing clusters; return their ids.
+        """Add rows to the existing clusters: all of them, or after an error none.
 
-        Ids come from `id_column`, from the index's own id column, or from the frame's index;
-        `number` instead counts on from the highest id ever held. An id that exists is refused,
-        unless `replace` is set. Either all the rows are added or none.
+        Parameters
+        ----------
+        rows : DataFrame, array, one row as a Series or dict, or an iterator of DataFrames
+        id_column : column name, optional
+            By default, ids come from the index's own id column, or from the frame's index.
+        replace : bool, default=False
+            Replace the rows whose ids exist. Otherwise such an id is refused.
+        number : bool, default=False
+            Count ids on from the highest ever held.
+        progress : callable, optional
+            As for `create`.
+
+        Returns
+        -------
+        Index
+            The rows' ids.
         """
         with self._editing() as editor:
             if id_column is None and not number:
                 id_column = editor.catalogue.id_column
-            return editor.add(rows, id_column, replace, number)
+            return editor.add(rows, id_column, replace, number, progress)
 
-    def remove(self, ids: Any) -> int:
-        """Remove rows by id, and return how many. If any id is unknown, none is removed."""
+    def remove(self, ids: Ids) -> int:
+        """Remove rows. If any id is unknown, none is removed. `compact` erases their cells.
+
+        Parameters
+        ----------
+        ids : int, str, or a list of those
+
+        Returns
+        -------
+        int
+            How many were removed.
+        """
         with self._editing() as editor:
             return editor.remove(editor.catalogue.require(editor.tx, ids))
 
-    def refit(self, n_clusters: int | str | None = None) -> None:
-        """Learn the columns' types, ranges and bins, and the clusters, from the present rows."""
+    def refit(
+        self, n_clusters: int | str | None = None, *, progress: Progress = no_progress
+    ) -> None:
+        """Learn the columns' types, ranges and bins, and the clusters, from the present rows.
+
+        Parameters
+        ----------
+        n_clusters : int or "auto", optional
+            By default, as before.
+        progress : callable, optional
+            As for `create`.
+        """
         with self._editing() as editor:
-            editor.refit(n_clusters)
+            editor.refit(n_clusters, progress)
 
-    def compact(self) -> None:
-        """Erase removed rows, and the categories that no row holds, and give their space back."""
-        with self._editing() as editor:
-            editor.compact()
-        self._store.vacuum()
+    def rows(self, ids: Ids | None = None) -> pd.DataFrame:
+        """Read stored rows.
 
-    def check(self) -> None:
-        """Read all of the file, and raise `StoreError` if it is damaged or inconsistent."""
-        from fpig.index.audit import audit
+        Parameters
+        ----------
+        ids : int, str, or a list of those, optional
+            By default all, in order of insertion.
 
-        self._store.check()
-        with self._store.read() as tx:
-            audit(tx)
-
-    def rows(self, ids: Any = None) -> pd.DataFrame:
-        """Return the stored rows with these ids, or all in insertion order, indexed by id."""
+        Returns
+        -------
+        DataFrame
+            Indexed by id.
+        """
         with self._catalogue() as (tx, catalogue):
             return catalogue.frame(tx, None if ids is None else catalogue.require(tx, ids))
 
-    def clusters(self, ids: Any = None) -> pd.Series:
-        """Return the cluster of the rows with these ids, or of all, indexed by id."""
+    def clusters(self, ids: Ids | None = None) -> pd.Series:
+        """Read rows' clusters.
+
+        Parameters
+        ----------
+        ids : int, str, or a list of those, optional
+            By default all, in order of insertion.
+
+        Returns
+        -------
+        Series
+            Indexed by id.
+        """
         with self._catalogue() as (tx, catalogue):
             return catalogue.clusters(tx, None if ids is None else catalogue.require(tx, ids))
 
     def columns(self) -> pd.DataFrame:
-        """Return each column's kind and note, and for numbers and times the range and bin edges."""
-        with self._store.read() as tx:
-            return Scales.from_json(tx.get_json("scales")).summary()
+        """Say how each column was read.
 
-    def info(self) -> dict[str, Any]:
-        """Return the index's sizes, and the kind and source of its ids."""
-        with self._catalogue() as (_, catalogue):
-            return {**catalogue.summary(), "bytes": self.path.stat().st_size}
+        Returns
+        -------
+        DataFrame
+            column, kind and note and, for numbers and times, the range and `lookup`'s edges.
+        """
+        with self._store.read() as tx:
+            return Ranges.read(tx).summary()
 
     @property
-    def model(self) -> Any:
+    def model(self) -> "FPIG":
         """A copy of the fitted `FPIG`, whose graph counts the present rows."""
-        from fpig.index.editor import stored_model
-
         with self._store.read() as tx:
-            return stored_model(tx)
+            return read_clusterer(tx)
 
     def graph(self) -> "nx.DiGraph":
-        """Return the graph of the present rows, with edges labelled by cluster."""
-        return self.model.graph()
+        """Build the graph of the present rows. Each node is one of the index's posting lists.
 
-    @property
-    def path(self) -> Path:
-        return self._store.location
+        Returns
+        -------
+        networkx.DiGraph
+            As from `FPIG.graph`.
+        """
+        return self.model.graph()
 
     def __len__(self) -> int:
         with self._catalogue() as (_, catalogue):
             return len(catalogue)
 
-    def __contains__(self, id_: object) -> bool:
+    def __contains__(self, id_: Any) -> bool:
         with self._catalogue() as (tx, catalogue):
             try:
                 return bool(catalogue.require(tx, [id_]))
             except InputError:
                 return False
 
-    def __repr__(self) -> str:
-        return f"PairIndex.open({str(self._store.path)!r})"
+    def _read_state(self, tx: Transaction, earlier: LoadedView | None) -> LoadedView:
+        return LoadedView(tx, earlier)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Reach another process as a path, not as loaded rows."""
-        return type(self), (self._store, self._in_memory)
+    def _summary(self) -> dict[str, Any]:
+        with self._catalogue() as (_, catalogue):
+            return catalogue.summary()
+
+    def _audit(self, tx: Transaction) -> None:
+        from fpig.index.audit import audit
+
+        audit(tx)
+
+    def _erase_removed(self) -> None:
+        with self._editing() as editor:
+            editor.compact()
 
     def _view(self, tx: Transaction) -> View:
-        return self._load(tx) if self._in_memory else View(tx)
-
-    def _loaded_view(self) -> LoadedView:
-        """Return the present state, without a transaction if the file is surely unchanged."""
-        view, stamp = self._loaded
-        now = self._store.stamp()
-        if view is None or now is None or now != stamp:
-            with self._store.read() as tx:
-                view = self._load(tx)
-            self._loaded = view, now
-        return view
-
-    def _load(self, tx: Transaction) -> LoadedView:
-        with self._loading:
-            view = self._loaded[0]
-            if view is None or view.generation != tx.generation:
-                view = LoadedView(tx, view)
-                self._loaded = view, None
-            return view
+        return self._state_in(tx) if self._in_memory else View(tx)
 
     @contextmanager
     def _catalogue(self) -> Iterator[tuple[Transaction, Catalogue]]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
 from fpig.index.intake import one_row_as_table
 from fpig.index.lookup import shared_pairs
@@ -17,25 +16,14 @@ from fpig.store.file import Transaction
 from fpig.table.frames import distinct_names
 
 _COLUMNS = pd.Index(["query", "rank", "id", "distance"])
-_PLACES = [np.array([at], dtype=np.intp) for at in range(len(_COLUMNS))]
 
 
 def hit_frame(*columns: np.ndarray) -> pd.DataFrame:
-    """Return query, rank, id and distance as a frame.
-
-    The usual constructor would take longer than all the rest of a single search.
-    """
-    blocks = [
-        (one[None] if one.dtype.kind in "iuf" else _as_block(one), _PLACES[at].copy())
-        for at, one in enumerate(columns)
-    ]
-    rows = pd.RangeIndex.from_range(range(len(columns[0])))
-    return create_dataframe_from_blocks(blocks, rows, _COLUMNS.view())
-
-
-def _as_block(values: np.ndarray) -> Any:
-    series = pd.Series(values)
-    return series.to_numpy(copy=True)[None] if isinstance(series.dtype, np.dtype) else series.array
+    """Return query, rank, id and distance as a frame."""
+    # Naming the columns afterwards spares making an index of them for each search.
+    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(columns[0])), copy=False)
+    frame.columns = _COLUMNS.view()
+    return frame
 
 
 @dataclass(frozen=True)
@@ -55,19 +43,19 @@ class Hits:
         cls, view: View, queries: Any, k: int, narrow: Callable[[Part], Scope] | None = None
     ) -> "Hits":
         """Search all live rows, or those that `narrow` leaves."""
-        schema = view.scales.schema
+        schema = view.ranges.schema
         if isinstance(queries, pd.DataFrame) and not len(queries):
             frame, values, k = queries, Values(np.zeros((0, len(schema.used))), {}), 0
         else:
             frame = schema.align(one_row_as_table(queries))
             values = view.read_queries(frame)
-        nearest = Nearest(view.scales, len(frame), min(k, len(view.catalogue)))
+        nearest = Nearest(view.ranges, len(frame), min(k, len(view.catalogue)))
         for part in view.parts() if k else ():
             scope = part.scope if narrow is None else narrow(part)
             nearest.search(part.contents.blocks, scope, values.coded_as(part.contents.values))
         distances, rows = nearest.finish()
-        asker, place = found = np.nonzero(rows >= 0)
-        return cls(view, frame.index, values, asker, place + 1, rows[found], distances[found])
+        asker, rank = found = np.nonzero(rows >= 0)
+        return cls(view, frame.index, values, asker, rank + 1, rows[found], distances[found])
 
     def frame(self, tx: Transaction | None, shared: bool) -> pd.DataFrame:
         """Return the hits as a frame; given a transaction, with their clusters and rows."""
@@ -77,9 +65,9 @@ class Hits:
             pairs = shared_pairs(self.view, self.queries, self.asker, self.rows)
             frame["shared_pairs"] = pd.Series(pairs, dtype=object)
         if tx is not None:
-            places, catalogue = self.view.places(self.rows), self.view.catalogue
-            frame["cluster"] = catalogue.clusters(tx, places).to_numpy()
-            stored = catalogue.frame(tx, places).reset_index(drop=True)
+            locations, catalogue = self.view.locate(self.rows), self.view.catalogue
+            frame["cluster"] = catalogue.clusters(tx, locations).to_numpy()
+            stored = catalogue.frame(tx, locations).reset_index(drop=True)
             frame = pd.concat([frame, stored], axis=1)
             frame.columns = distinct_names(frame.columns)
         return frame

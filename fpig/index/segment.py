@@ -11,10 +11,11 @@ import pandas as pd
 
 from fpig.index.ids import ROW_BITS, IdFinder, read_ids, write_ids
 from fpig.index.layout import arrange
-from fpig.index.postings import encode_postings
+from fpig.index.ranges import Ranges
 from fpig.index.rows import read_rows, write_rows
-from fpig.index.scales import Scales
 from fpig.index.values import Values
+from fpig.pairs.binning import Binning
+from fpig.pairs.postings import Postings, encode_postings
 from fpig.store.file import Transaction
 
 # These bound the memory that a build takes, whatever the table's size.
@@ -50,13 +51,24 @@ class Segment:
         return cls(name, len(frame), write_ids(tx, f"segments/{name}/ids", frame.index.to_numpy()))
 
     def write_postings(
-        self, tx: Transaction, scales: Scales, values: Values, clusters: np.ndarray
+        self,
+        tx: Transaction,
+        ranges: Ranges,
+        binning: Binning,
+        frame: pd.DataFrame,
+        values: Values,
+        clusters: np.ndarray,
     ) -> None:
-        tx.put_bytes(self.key("postings"), encode_postings(scales, values))
-        order, lengths = arrange(scales, values)
+        """Store the posting lists, search order and clusters of the segment's coerced rows."""
+        encoded = encode_postings(binning.coarse_bins(frame))
+        tx.put_bytes(self.key("postings"), encoded)
+        order, lengths = arrange(ranges, values, Postings(encoded), binning.names)
         tx.put_array(self.key("lead/rows"), order)
         tx.put_array(self.key("lead/lengths"), lengths)
         tx.put_array(self.key("clusters"), narrowest(clusters))
+
+    def postings(self, tx: Transaction) -> Postings:
+        return Postings(tx.get_bytes(self.key("postings")))
 
     def key(self, part: str) -> str:
         return f"segments/{self.name}/{part}"

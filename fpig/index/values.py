@@ -109,7 +109,7 @@ class QueryReader:
             read = read_cells(column, frame[column.name])
         if len(self._known) > _REMEMBERED_CELLS:
             self._known.clear()
-        # A stray word is not remembered, so that it is reported each time.
+        # An unparseable word is not remembered, so that it is reported each time.
         self._known.update(
             (key, value)
             for key, value in zip(keys, read, strict=True)

@@ -8,30 +8,32 @@ from itertools import accumulate, pairwise
 import numpy as np
 import pandas as pd
 
-from fpig.index.blocks import Blocks, build_blocks, open_lanes
-from fpig.index.catalogue import Catalogue, Places
+from fpig.index.blocks import Blocks, allowed_masks, build_blocks
+from fpig.index.catalogue import Catalogue, Locations
 from fpig.index.nearest import Scope
-from fpig.index.postings import Postings
-from fpig.index.scales import Scales
+from fpig.index.ranges import Ranges
 from fpig.index.segment import Segment
-from fpig.index.settling import without_strays
+from fpig.index.stored_model import read_labeller
 from fpig.index.values import QueryReader, Values
+from fpig.pairs.binning import Binning
+from fpig.pairs.postings import Postings
 from fpig.store.connection import damaged
 from fpig.store.file import Transaction
+from fpig.table.coercion import coerced
 from fpig.table.schema import Column, Schema
 
 
 class Contents:
     """The part of a segment that never changes, so that later views share it."""
 
-    def __init__(self, tx: Transaction, segment: Segment, scales: Scales) -> None:
-        self._segment, self._scales = segment, scales
+    def __init__(self, tx: Transaction, segment: Segment, ranges: Ranges) -> None:
+        self._segment, self._ranges = segment, ranges
         frame = segment.cells(tx)
-        values = Values.of(scales.schema, without_strays(scales.schema, frame))
+        values = Values.of(ranges.schema, coerced(ranges.schema, frame))
         self.values = Values(np.ascontiguousarray(values.cells), values.levels)
         self.ids = segment.ids(tx)
         self.clusters = tx.get_array(segment.key("clusters"))
-        self.postings = Postings(tx.get_bytes(segment.key("postings")), scales.tokeniser)
+        self._postings: Postings | None = None
         self._order = tx.get_array(segment.key("lead/rows"))
         self._lengths = tx.get_array(segment.key("lead/lengths"))
         self._left_out: dict[Column, Values] = {}
@@ -43,7 +45,11 @@ class Contents:
 
     @cached_property
     def blocks(self) -> Blocks:
-        return build_blocks(self._scales, self.values, self._order, self._lengths)
+        return build_blocks(self._ranges, self.values, self._order, self._lengths)
+
+    def postings(self, tx: Transaction) -> Postings:
+        self._postings = self._postings or self._segment.postings(tx)
+        return self._postings
 
     def left_out(self, tx: Transaction, column: Column) -> Values:
         """Return the values of a column that distances leave out, read as `column` says."""
@@ -70,47 +76,52 @@ class Part:
 
     def narrowed(self, allowed: np.ndarray) -> Scope:
         allowed = allowed & self.live
-        return Scope(allowed, open_lanes(self.contents.blocks, allowed), self.first)
+        return Scope(allowed, allowed_masks(self.contents.blocks, allowed), self.first)
 
 
 class View:
-    """One state's catalogue and scales, which reads a segment whenever it is asked for one.
+    """One state's catalogue and ranges, which reads a segment whenever it is asked for one.
 
     It lasts only as long as its transaction.
     """
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
-        self.generation = tx.generation
+        self._binning: Binning | None = None
         self.catalogue = Catalogue.read(tx)
-        self.scales = Scales.from_json(tx.get_json("scales"))
+        self.ranges = Ranges.read(tx)
         self._firsts = [0, *accumulate(segment.size for segment in self.catalogue.segments)]
+
+    def binning(self, tx: Transaction) -> Binning:
+        """Return the model's bins and chain, which are also those of the postings."""
+        self._binning = self._binning or read_labeller(tx).binning
+        return self._binning
 
     def parts(self) -> Iterator[Part]:
         return map(self.part, range(len(self.catalogue.segments)))
 
     def part(self, number: int) -> Part:
         segment = self.catalogue.segments[number]
-        contents = Contents(self._tx, segment, self.scales)
+        contents = Contents(self._tx, segment, self.ranges)
         return Part(contents, segment.live(self._tx), self._firsts[number])
 
     def read_queries(self, frame: pd.DataFrame) -> Values:
-        return Values.of(self.scales.schema, frame)
+        return Values.of(self.ranges.schema, frame)
 
-    def places(self, rows: np.ndarray) -> Places:
+    def locate(self, rows: np.ndarray) -> Locations:
         """Return where rows are, given their numbers among all of the state's."""
-        places = []
+        locations = []
         for number, (first, end) in enumerate(pairwise(self._firsts)):
             which = np.flatnonzero((rows >= first) & (rows < end))
             if len(which):
-                places.append((number, which, rows[which] - first))
-        return places
+                locations.append((number, which, rows[which] - first))
+        return locations
 
     def ids(self, rows: np.ndarray) -> np.ndarray:
         if len(self.catalogue.segments) == 1:
             return self._ids_in(0, rows)
         ids = np.empty(len(rows), object if self.catalogue.id_kind == "text" else np.int64)
-        for number, which, local in self.places(rows):
+        for number, which, local in self.locate(rows):
             ids[which] = self._ids_in(number, local)
         return ids
 
@@ -123,14 +134,15 @@ class LoadedView(View):
 
     def __init__(self, tx: Transaction, earlier: "LoadedView | None") -> None:
         super().__init__(tx)
-        self._reader = QueryReader(self.scales.schema)
+        self._reader = QueryReader(self.ranges.schema)
         self._parts: list[Part] = []
         known: dict[str, Contents] = {}
         if earlier is not None and earlier.catalogue.fit == self.catalogue.fit:
+            self._binning = earlier._binning
             for segment, part in zip(earlier.catalogue.segments, earlier.parts(), strict=True):
                 known[segment.name] = part.contents
         for segment, first in zip(self.catalogue.segments, self._firsts, strict=False):
-            contents = known.get(segment.name) or Contents(tx, segment, self.scales)
+            contents = known.get(segment.name) or Contents(tx, segment, self.ranges)
             self._parts.append(Part(contents, segment.live(tx), first))
 
     def part(self, number: int) -> Part:

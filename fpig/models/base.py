@@ -9,23 +9,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fpig.errors import InputError
-from fpig.graph.counts import GraphCounts
+from fpig.models.chunks import RowWeights
 from fpig.models.distributed import is_dask, map_rows
+from fpig.models.drift import DriftCheck
 from fpig.models.explanation import explain_rows
+from fpig.models.features import map_coordinates
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
-from fpig.models.layout import map_coordinates
-from fpig.models.recognition import Recogniser
-from fpig.models.records import Writer, plain
+from fpig.models.saving import Writer, plain
 from fpig.models.scoring.scorer import Block
 from fpig.models.scoring.tables import TableScorer
+from fpig.pairs.counts import GraphCounts
+from fpig.pairs.naming import coarse_names
 from fpig.store.file import Store, Transaction
-from fpig.table.frames import is_unnamed
-from fpig.table.naming import coarse_names
+from fpig.table.frames import Labels, Table, is_unnamed, label_list
+from fpig.table.missing_codes import MissingCodes
 from fpig.table.sample import RowSample
 from fpig.table.schema import Schema, find_column
 
@@ -36,62 +38,116 @@ if TYPE_CHECKING:
 class PairModel(BaseEstimator):
     """Base of `FPIG` and `FPIGClassifier`. A fitted model holds no rows and no ids."""
 
-    ignore: Any
-    categorical: Any
-    numeric: Any
-    missing: Any
-    column_weights: Any
-    random_state: Any
+    ignore: Labels
+    categorical: Labels
+    numeric: Labels
+    missing: MissingCodes
+    column_weights: Mapping[Any, float] | None
+    random_state: int | np.random.RandomState | None
     counts_: GraphCounts
     _fitted: Fitted
     _label_name: str
 
-    def predict(self, X: Any) -> Any:
-        """Return each row's label. Columns are matched by name; gaps and new levels say nothing.
+    def predict(self, X: Table) -> np.ndarray:
+        """Label rows.
 
-        An `FpigWarning` names any column that matters, and is now mostly empty, unseen levels
-        or out of range.
+        Columns are matched by name; gaps and new levels say nothing. An `FpigWarning` names any
+        column that matters, and is now mostly empty, unseen levels or out of range.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+
+        Returns
+        -------
+        array of shape (n_rows,)
+            Lazy for a Dask collection.
         """
         names, scorer = self._names(), self._fitted.labeller.scorer
-        return self._map(X, lambda block: names[scorer.labels(block)], names[:0], self._recogniser)
+        return self._map(X, lambda block: names[scorer.labels(block)], names[:0], self._drift_check)
 
-    def score_samples(self, X: Any) -> Any:
-        """Return each row's log density. The lowest are the most unusual rows."""
+    def score_samples(self, X: Table) -> np.ndarray:
+        """Measure how usual rows are, under a mixture of one Markov chain for each label.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+
+        Returns
+        -------
+        array of shape (n_rows,)
+            Log densities. The lowest are the most unusual rows.
+        """
         check_is_fitted(self)
         return self._map(X, self._fitted.log_density, np.empty(0))
 
     def describe(self) -> pd.DataFrame:
-        """Return each label's size, and a rule that sets it apart, in the columns' own units.
+        """Give each label's size, and a rule that sets it apart in the columns' own units.
 
-        `coverage` is the share of the label's rows that meet the rule, and `others` that of all
-        other rows. On a large table, both are measured on the fit's sample.
+        Returns
+        -------
+        DataFrame
+            cluster, size, share, rule, coverage, others and summary. `coverage` is the share of the
+            label's rows that meet the rule, and `others` that of all other rows. On a large table,
+            both are measured on the fit's sample.
         """
         names, fitted = self._names(), self._fitted
         sizes = self.counts_.sizes
         return fitted.description.rules(fitted.labeller.binning, names, sizes, self._label_name)
 
     def profiles(self) -> pd.DataFrame:
-        """Return each label's most telling columns, each with the range that is most its own."""
+        """List each label's most telling columns, each with the range that is most its own.
+
+        Returns
+        -------
+        DataFrame
+            cluster, column, range, and the `share` of the label's rows and the `rest_share` of all
+            others that lie in it.
+        """
         names = self._names()
         return self._fitted.description.profiles(self._fitted.labeller.binning, names)
 
-    def explain(self, X: Any) -> pd.DataFrame:
-        """Return what each pair of each row says for its label, against the runner-up (`rival`).
+    def explain(self, X: Table) -> pd.DataFrame:
+        """Say what each pair of each row adds for its label, against the runner-up.
 
-        A row's scores add up to its winning margin: the log of the ratio of the two labels'
-        probabilities, the saving in squared distance (sse) or the lead in votes (paper).
+        Parameters
+        ----------
+        X : DataFrame or array
+
+        Returns
+        -------
+        DataFrame
+            row, cluster, rival, columns, values and score. A row's scores add up to its winning
+            margin: the log of the ratio of the two labels' probabilities, the saving in squared
+            distance (sse) or the lead in votes (paper).
         """
         names = self._names()
         return explain_rows(self._fitted.labeller, self._align(X), names)
 
-    def embed(self, X: Any) -> np.ndarray:
-        """Return (n_rows, 2) coordinates for a map of these rows. Each call makes its own map."""
+    def embed(self, X: Table) -> np.ndarray:
+        """Place rows on a map that keeps their labels apart. Each call makes its own map.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+
+        Returns
+        -------
+        array of shape (n_rows, 2)
+        """
         frame, labeller = self._align(X), self._fitted.labeller
         bins = labeller.binning.bins(frame)
         return map_coordinates(labeller.binning, bins, labeller.labels(frame))
 
     def graph(self) -> "nx.DiGraph":
-        """Return the graph on coarse bins. Each node and edge has `classes`: {label: count}."""
+        """Build the feature pair index graph, on coarse bins.
+
+        Returns
+        -------
+        networkx.DiGraph
+            A node is (position, bin, next bin). Each node and edge has `count`, and `classes`:
+            {label: count}.
+        """
         # networkx takes a while to import, and most fits never need it.
         from fpig.graph.digraph import counts_graph
 
@@ -101,16 +157,11 @@ class PairModel(BaseEstimator):
             self.counts_, binning.names, bin_names, names.tolist(), self._label_name
         )
 
-    def label_and_count(self, X: Any) -> tuple[np.ndarray, GraphCounts]:
-        """Return the numbers of the rows' labels and their graph counts; the model is unchanged."""
-        frame = self._align(X)
-        return self._fitted.labeller.label_and_count(frame)
-
     @property
-    def recogniser(self) -> Recogniser:
+    def drift_check(self) -> DriftCheck:
         """What compares new rows with those of the fit."""
         check_is_fitted(self)
-        return self._recogniser
+        return self._drift_check
 
     @property
     def needed_columns(self) -> list[str]:
@@ -118,7 +169,7 @@ class PairModel(BaseEstimator):
         check_is_fitted(self)
         return self._fitted.labeller.needed
 
-    def forget_levels(self, present: Mapping[str, Collection[str]]) -> None:
+    def _forget_levels(self, present: Mapping[str, Collection[str]]) -> None:
         """Erase the names of levels that are not `present`, which from then on count as unseen."""
         old = self._fitted.labeller
         if not isinstance(old.scorer, TableScorer):
@@ -129,12 +180,18 @@ class PairModel(BaseEstimator):
         self._set_fitted(replace(self._fitted, labeller=labeller), self.counts_)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model atomically, for `fpig.load`. Only another model's file is replaced."""
+        """Write the model atomically, for `fpig.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            It may replace another model, but no other file.
+        """
         check_is_fitted(self)
         with Store.create(path, "model", replace=True) as tx:
-            self.write(tx, "")
+            self._write(tx, "")
 
-    def write(self, tx: Transaction, prefix: str) -> None:
+    def _write(self, tx: Transaction, prefix: str) -> None:
         """Store the model under keys that start with `prefix`, in place of any that is there."""
         tx.delete_prefix(prefix + "arrays/")
         writer = Writer(tx, prefix)
@@ -167,7 +224,7 @@ class PairModel(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self._takes_any_table()
         return tags
@@ -183,7 +240,9 @@ class PairModel(BaseEstimator):
         self._fitted, self.counts_, self.schema_ = fitted, counts, fitted.labeller.schema
         # Scoring tables give a column only the weight that it earns; distances and votes do not.
         graph = counts if isinstance(fitted.labeller.scorer, TableScorer) else None
-        self._recogniser = Recogniser(fitted.labeller.binning, fitted.description.bin_counts, graph)
+        self._drift_check = DriftCheck(
+            fitted.labeller.binning, fitted.description.bin_counts, graph
+        )
         names = [column.name for column in self.schema_.columns]
         self.n_features_in_ = len(names)
         if not is_unnamed(names):
@@ -191,18 +250,18 @@ class PairModel(BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _probabilities(self, X: Any, work: Callable[[np.ndarray], np.ndarray]) -> Any:
+    def _probabilities(self, X: Table, work: Callable[[np.ndarray], np.ndarray]) -> Any:
         like, scorer = np.empty((0, len(self._names()))), self._fitted.labeller.scorer
         return self._map(
-            X, lambda block: work(scorer.scores(block).astype(np.float64)), like, self._recogniser
+            X, lambda block: work(scorer.scores(block).astype(np.float64)), like, self._drift_check
         )
 
     def _map(
         self,
-        X: Any,
+        X: Table,
         work: Callable[[Block], np.ndarray],
         like: np.ndarray,
-        check: Recogniser | None = None,
+        check: DriftCheck | None = None,
     ) -> Any:
         labeller = self._fitted.labeller
 
@@ -215,7 +274,7 @@ class PairModel(BaseEstimator):
 
         return map_rows(X, apply, like) if is_dask(X) else apply(self._align(X))
 
-    def _align(self, X: Any) -> pd.DataFrame:
+    def _align(self, X: Table) -> pd.DataFrame:
         check_is_fitted(self)
         try:
             return self._fitted.labeller.align(X)
@@ -223,11 +282,10 @@ class PairModel(BaseEstimator):
             named = str(error).replace("FPIG is expecting", f"{type(self).__name__} is expecting")
             raise InputError(named) from None
 
-    def _infer_schema(self, sample: RowSample, sample_weight: Any) -> Schema:
+    def _infer_schema(self, sample: RowSample, sample_weight: RowWeights) -> Schema:
         """Type the columns, leaving out those of weight 0 and one that holds the rows' weights."""
         frame = sample.frame
-        ignore = [self.ignore] if isinstance(self.ignore, str | Integral) else self.ignore
-        ignore = [] if ignore is None else list(ignore)
+        ignore = label_list(self.ignore)
         ignore += [name for name, weight in self._named_weights(frame).items() if not weight]
         ignore += [sample_weight] if isinstance(sample_weight, str) else []
         return Schema.infer(

@@ -1,32 +1,38 @@
 """FPIGClassifier: the feature pair index graph with the user's classes on its edges."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import scipy.special
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fpig.errors import InputError
 from fpig.models.base import PairModel, sample_rows
+from fpig.models.chunks import RowWeights, row_weights, weight_unit
 from fpig.models.description import Description
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
-from fpig.models.records import Writer
+from fpig.models.sample import bin_sample, hard_responsibilities
+from fpig.models.saving import Writer
 from fpig.models.scoring.blend import fit_blend
-from fpig.models.scoring.paths import Paths
 from fpig.models.scoring.scorer import Block, Scorer
-from fpig.models.scoring.softmax import hard_shares
 from fpig.models.scoring.tables import TableScorer
 from fpig.models.scoring.votes import VoteScorer
-from fpig.models.sources import row_weights, weight_unit
-from fpig.models.training import prepare
-from fpig.models.updating import with_rows
 from fpig.numerics.threads import serial_blas
+from fpig.pairs.tokens import Paths
+from fpig.table.frames import Labels, Table
+from fpig.table.missing_codes import MissingCodes
 from fpig.table.sample import draw
 from fpig.table.schema import as_frame
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 MAX_CLASSES = 1000
 _SAMPLE = sample_rows(50_000, 16_000_000)
@@ -37,7 +43,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
     """Classify a table as it is, by counting each class on the graph's bins, nodes and edges.
 
     The counts and a linear discriminant become one set of scoring tables. How much each part
-    counts is chosen on held-out folds of a sample, which also calibrates the probabilities.
+    counts is chosen on relative-out folds of a sample, which also calibrates the probabilities.
     Fitting takes one pass over the rows.
 
     Parameters
@@ -69,12 +75,12 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         self,
         method: str = "chain",
         *,
-        ignore: Any = (),
-        categorical: Any = (),
-        numeric: Any = (),
-        missing: Any = "auto",
-        column_weights: Any = None,
-        random_state: Any = 0,
+        ignore: Labels = (),
+        categorical: Labels = (),
+        numeric: Labels = (),
+        missing: MissingCodes = "auto",
+        column_weights: Mapping[Any, float] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
         self.ignore = ignore
@@ -84,16 +90,48 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         self.column_weights = column_weights
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FPIGClassifier":
-        """Learn from a table and each row's class. `sample_weight` is as for `FPIG.fit`."""
+    def fit(
+        self, X: Table, y: ArrayLike | None, sample_weight: RowWeights = None
+    ) -> "FPIGClassifier":
+        """Learn from a table and its classes.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        y : array of shape (n_rows,)
+            Each row's class.
+        sample_weight : array of shape (n_rows,) or column name, optional
+
+        Returns
+        -------
+        self : FPIGClassifier
+        """
         frame = as_frame(X)
         targets = _targets(y, len(frame))
         return self._fit(frame, targets, _classes(targets), sample_weight)
 
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+        self,
+        X: Table,
+        y: ArrayLike | None,
+        classes: ArrayLike | None = None,
+        sample_weight: RowWeights = None,
     ) -> "FPIGClassifier":
-        """Add rows to the counts. The first call fixes the bins and the `classes`."""
+        """Add rows to the counts. The first call fixes the bins and the classes.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        y : array of shape (n_rows,)
+            Each row's class.
+        classes : array, optional
+            In the first call, all classes that will ever occur.
+        sample_weight : array of shape (n_rows,) or column name, optional
+
+        Returns
+        -------
+        self : FPIGClassifier
+        """
         if not self.__sklearn_is_fitted__():
             frame = as_frame(X)
             targets = _targets(y, len(frame))
@@ -101,19 +139,34 @@ class FPIGClassifier(ClassifierMixin, PairModel):
             return self._fit(frame, targets, known, sample_weight)
         frame = self._align(X)
         labels = _encode(_targets(y, len(frame)), self.classes_)
-        fitted = with_rows(self._fitted, frame, labels, row_weights(sample_weight, frame))
+        fitted = self._fitted.with_rows(frame, labels, row_weights(sample_weight, frame))
         self._set_fitted(fitted, self.counts_ + fitted.labeller.label_and_count(frame, labels)[1])
         return self
 
-    def predict_proba(self, X: Any) -> Any:
-        """Return each row's probability of each class; for "paper", its share of the votes."""
+    def predict_proba(self, X: Table) -> np.ndarray:
+        """Give each row's probability of each class; for "paper", its share of the votes.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+
+        Returns
+        -------
+        array of shape (n_rows, n_classes)
+        """
         check_is_fitted(self)
         if isinstance(self._fitted.labeller.scorer, VoteScorer):
             return self._probabilities(X, lambda votes: votes / votes.sum(axis=1, keepdims=True))
         return self._probabilities(X, lambda scores: scipy.special.softmax(scores, axis=1))
 
-    def graph(self) -> Any:
-        """Return the graph with the classes on its edges; for "paper", as `pair_graph` does."""
+    def graph(self) -> "nx.DiGraph":
+        """Build the graph, with the classes on its nodes and edges.
+
+        Returns
+        -------
+        networkx.DiGraph
+            As from `FPIG.graph` or, for "paper", from `pair_graph`.
+        """
         names, scorer = self._names(), self._fitted.labeller.scorer
         if isinstance(scorer, VoteScorer):
             from fpig.graph.paper import runs_graph
@@ -121,7 +174,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
             return runs_graph(scorer.nodes, scorer.edges, names.tolist(), scorer.sizes)
         return super().graph()
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # Whole numbers say little about standardised data.
         tags.classifier_tags.poor_score = self.method == "paper"
@@ -140,7 +193,11 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         return self.classes_
 
     def _fit(
-        self, frame: pd.DataFrame, targets: np.ndarray, classes: np.ndarray, sample_weight: Any
+        self,
+        frame: pd.DataFrame,
+        targets: np.ndarray,
+        classes: np.ndarray,
+        sample_weight: RowWeights,
     ) -> "FPIGClassifier":
         if self.method not in ("chain", "paper"):
             raise InputError(f"method must be 'chain' or 'paper', not {self.method!r}.")
@@ -151,29 +208,28 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         )
         sample = draw(frame, weights, 0, _SAMPLE(frame.shape[1]), seed)
         unit, known = weight_unit(sample.weights), labels[sample.numbers]
-        held = None if sample.weights is None else sample.weights / unit
-        schema = self._infer_schema(replace(sample, weights=held), sample_weight)
+        relative = None if sample.weights is None else sample.weights / unit
+        schema = self._infer_schema(replace(sample, weights=relative), sample_weight)
         scorer: Scorer
         with serial_blas():
-            training = prepare(schema.used, sample.frame, held, seed, known)
-            binning, rows, paths = training.binning, training.rows, Paths(training.binning)
-            distinct = known[training.sources]
+            binned = bin_sample(schema.used, sample.frame, relative, seed, known)
+            binning, rows, paths = binned.binning, binned.rows, Paths(binned.binning)
+            distinct = known[binned.sources]
             if self.method == "paper":
                 scorer = VoteScorer.count(
-                    schema.used, Block(sample.frame, binning), known, len(classes), held
+                    schema.used, Block(sample.frame, binning), known, len(classes), relative
                 )
                 counts = paths.count(rows.bins, distinct, rows.weights, len(classes))
             else:
-                emphasis = self._weights_of(binning.names, frame)
-                shares = hard_shares(distinct, rows.weights, len(classes))
+                feature_weights = self._weights_of(binning.names, frame)
+                responsibilities = hard_responsibilities(distinct, rows.weights, len(classes))
                 blend, counts = fit_blend(
-                    paths,
+                    binning,
                     rows,
-                    shares,
-                    len(classes),
-                    emphasis / emphasis.max(),
+                    responsibilities,
+                    feature_weights / feature_weights.max(),
                     _FOLDS,
-                    curves=True,
+                    nonlinear=True,
                 )
                 scorer = TableScorer.from_counts(binning, blend, counts)
         description = Description.fit(binning, rows.bins, distinct, rows.weights, len(classes))
@@ -181,13 +237,13 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         if len(sample.frame) < len(frame):
             rest = np.ones(len(frame)) * (unit if weights is None else weights)
             rest[sample.numbers] = 0
-            fitted = with_rows(fitted, frame, labels, rest)
+            fitted = fitted.with_rows(frame, labels, rest)
         self._set_fitted(fitted, fitted.labeller.label_and_count(frame, labels)[1])
         self.classes_ = classes
         return self
 
 
-def _targets(y: Any, n_rows: int) -> np.ndarray:
+def _targets(y: ArrayLike | None, n_rows: int) -> np.ndarray:
     if y is None:
         raise InputError("FPIGClassifier requires y to be passed, but the target y is None.")
     targets = np.asarray(y)

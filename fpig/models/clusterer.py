@@ -1,7 +1,7 @@
 """FPIG: clusters from the feature pair index graph."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -9,28 +9,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.special
+from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fpig.errors import FpigWarning, InputError
 from fpig.models.base import PairModel, sample_rows
+from fpig.models.chunks import Chunks, RowSource, RowWeights, row_weights, weight_unit
+from fpig.models.clustering.choice import choose_k
+from fpig.models.clustering.clusters import feature_space, fit_clusters, start_search
+from fpig.models.clustering.sse import fit_centres
 from fpig.models.description import Description
 from fpig.models.distributed import Partitions, is_dask
 from fpig.models.fitted import Fitted
-from fpig.models.fitting.choice import choose_k
-from fpig.models.fitting.clusters import fit_clusters, start_search, training_space
-from fpig.models.fitting.sse import fit_centres
 from fpig.models.labeller import Labeller
-from fpig.models.records import Writer
+from fpig.models.sample import bin_sample
+from fpig.models.saving import Writer
 from fpig.models.scoring.centres import SSE_METHOD, CentreScorer
-from fpig.models.scoring.paths import Paths
 from fpig.models.scoring.scorer import Block, Scorer
-from fpig.models.sources import Chunks, Source, row_weights, weight_unit
-from fpig.models.training import prepare
-from fpig.models.updating import with_rows
 from fpig.numerics.threads import serial_blas
-from fpig.table.binning import complete_numbers
+from fpig.pairs.tokens import Paths
+from fpig.table.frames import Labels, Table
+from fpig.table.matrix import complete_numbers
+from fpig.table.missing_codes import MissingCodes
 from fpig.table.sample import RowSample, merge
 from fpig.table.schema import Schema, as_frame
 
@@ -43,9 +45,14 @@ class FPIG(ClusterMixin, PairModel):
     """Cluster a table as it is: numbers, categories, dates and gaps, with no encoding or scaling.
 
     Columns are cut into bins and chained so that neighbours are dependent; each row is then a
-    path of pairs. Several first labellings are relabelled until stable, and the best becomes
-    tables that score any row by its path. No labels are read. The result does not depend on
-    threads, chunking, a column's units, or the order of rows and columns.
+    path of pairs. Three starts are tried: spectral clustering on the similarity of paths, and
+    k-means and Ward's method on principal components. EM refines each twice, as counts on bins
+    and pairs and as a mixture of Gaussians, and validity indices pick one result. On most tables
+    the Gaussians alone would do as well. The result becomes tables that score a row by its bins
+    and pairs, and those give all labels and the graph.
+
+    No true labels are read. The result does not depend on threads, chunking, a column's units,
+    or the order of rows and columns.
 
     The model is learnt from a sample of at most 20,000 rows. Labelling and counting all rows
     then takes O(n_rows × n_columns × n_clusters) time and little memory beyond `labels_`.
@@ -56,8 +63,9 @@ class FPIG(ClusterMixin, PairModel):
         At most 1,000. Fewer are found, with a warning, if distinct rows run out. "auto" gives 1
         for data without structure.
     objective : {"likelihood", "sse"}, default="likelihood"
-        "sse" minimises squared Euclidean distance in the columns' own units, as k-means does.
-        It takes complete numeric columns only, and has no `predict_proba`.
+        "sse" is k-means in the columns' own units, started from Ward's method and k-means++.
+        Pairs then only describe the result, and choose the number for "auto". It takes complete
+        numeric columns only, and has no `predict_proba`.
     ignore, categorical, numeric : column names or positions, default=()
         Columns to leave out, and columns whose type is not to be guessed.
     missing : "auto", None, list or dict, default="auto"
@@ -94,12 +102,12 @@ class FPIG(ClusterMixin, PairModel):
         n_clusters: int | str = "auto",
         *,
         objective: str = "likelihood",
-        ignore: Any = (),
-        categorical: Any = (),
-        numeric: Any = (),
-        missing: Any = "auto",
-        column_weights: Any = None,
-        random_state: Any = 0,
+        ignore: Labels = (),
+        categorical: Labels = (),
+        numeric: Labels = (),
+        missing: MissingCodes = "auto",
+        column_weights: Mapping[Any, float] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.objective = objective
@@ -110,10 +118,18 @@ class FPIG(ClusterMixin, PairModel):
         self.column_weights = column_weights
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "FPIG":
-        """Cluster a DataFrame, an array or a Dask collection. `y` is never read.
+    def fit(self, X: Table, y: ArrayLike | None = None, sample_weight: RowWeights = None) -> "FPIG":
+        """Cluster a table.
 
-        `sample_weight` is a number for each row, or the name of a column that holds them.
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+        y : ignored
+        sample_weight : array of shape (n_rows,) or column name, optional
+
+        Returns
+        -------
+        self : FPIG
         """
         if is_dask(X):
             return self._fit(Partitions(X, sample_weight), sample_weight)
@@ -121,34 +137,77 @@ class FPIG(ClusterMixin, PairModel):
         return self._fit(Chunks(lambda: [frame], sample_weight), sample_weight)
 
     def fit_chunks(
-        self, chunks: Callable[[], Iterable[Any]], sample_weight: str | None = None
+        self, chunks: Callable[[], Iterable[Table]], sample_weight: str | None = None
     ) -> "FPIG":
-        """Cluster a table that `chunks()` yields in pieces, twice. The result equals `fit`'s."""
+        """Cluster a table that is read in pieces, twice. The result equals that of `fit`.
+
+        Parameters
+        ----------
+        chunks : callable
+            Each call returns an iterator over all of the table's pieces.
+        sample_weight : column name, optional
+
+        Returns
+        -------
+        self : FPIG
+        """
         return self._fit(Chunks(chunks, sample_weight), sample_weight)
 
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "FPIG":
+    def partial_fit(
+        self, X: Table, y: ArrayLike | None = None, sample_weight: RowWeights = None
+    ) -> "FPIG":
         """Add rows to the clusters that they are nearest, and update the counts and tables.
 
-        The first call is a `fit`, and fixes the bins and the number of clusters. `labels_` are
-        those of the rows just given.
+        The first call is a `fit`, and fixes the bins and the number of clusters.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        y : ignored
+        sample_weight : array of shape (n_rows,) or column name, optional
+
+        Returns
+        -------
+        self : FPIG
+            Its `labels_` are those of the rows just given.
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, sample_weight=sample_weight)
         frame = self._align(X)
         weights = row_weights(sample_weight, frame)
-        fitted = with_rows(self._fitted, frame, self._fitted.labeller.labels(frame), weights)
+        fitted = self._fitted.with_rows(frame, self._fitted.labeller.labels(frame), weights)
         labels, counts = fitted.labeller.label_and_count(frame)
         self._set_fitted(fitted, self.counts_ + counts)
         self.labels_ = labels
         return self
 
     @available_if(lambda self: self.objective != "sse")
-    def predict_proba(self, X: Any) -> Any:
-        """Return each row's probability of each cluster, shaped (n_rows, n_clusters_)."""
+    def predict_proba(self, X: Table) -> np.ndarray:
+        """Give each row's probability of each cluster.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+
+        Returns
+        -------
+        array of shape (n_rows, n_clusters_)
+        """
         return self._probabilities(X, lambda scores: scipy.special.softmax(scores, axis=1))
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """Return the rows' mean log density, or minus their SSE under that objective."""
+    def score(self, X: Table, y: ArrayLike | None = None) -> float:
+        """Measure how well the clusters fit some rows; more is better.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+        y : ignored
+
+        Returns
+        -------
+        float
+            The rows' mean log density or, under "sse", minus their sum of squared errors.
+        """
         check_is_fitted(self)
         scorer = self._fitted.labeller.scorer
         if isinstance(scorer, CentreScorer):
@@ -159,10 +218,12 @@ class FPIG(ClusterMixin, PairModel):
 
     @property
     def n_clusters_(self) -> int:
+        """The number of clusters found."""
         return self._fitted.labeller.n_labels
 
     @property
     def cluster_centers_(self) -> np.ndarray:
+        """The clusters' means, under the sse objective."""
         scorer = self._fitted.labeller.scorer
         if not isinstance(scorer, CentreScorer):
             raise AttributeError("Only the sse objective has cluster_centers_.")
@@ -179,7 +240,7 @@ class FPIG(ClusterMixin, PairModel):
         check_is_fitted(self)
         return np.arange(self.n_clusters_, dtype=np.int32)
 
-    def _fit(self, source: Source, sample_weight: Any) -> "FPIG":
+    def _fit(self, source: RowSource, sample_weight: RowWeights) -> "FPIG":
         k, seed = self._checked_k(), self._seed()
         sample = source.sample(_SSE_SAMPLE if self.objective == "sse" else _SAMPLE, seed)
         unit = weight_unit(sample.weights)
@@ -207,8 +268,8 @@ class FPIG(ClusterMixin, PairModel):
     ) -> tuple[Fitted, dict[int, float] | None]:
         size = _SAMPLE(sample.frame.shape[1])
         few = sample if len(sample.frame) <= size else merge([sample], size)
-        training = prepare(schema.used, few.frame, few.weights, seed)
-        binning, rows = training.binning, training.rows
+        binned = bin_sample(schema.used, few.frame, few.weights, seed)
+        binning, rows = binned.binning, binned.rows
         column_weights = self._weights_of(binning.names, sample.frame)
         scorer: Scorer
         if self.objective == "sse":
@@ -216,16 +277,16 @@ class FPIG(ClusterMixin, PairModel):
             curve = None
             if k is None:
                 k, curve = choose_k(
-                    start_search(training_space(training, column_weights), 0, seed)[1], training
+                    start_search(feature_space(binned, column_weights), 0, seed)[1], binned
                 )
             scales = np.sqrt(self._weights_of([c.name for c in schema.used], sample.frame))
             weights = np.ones(len(values)) if sample.weights is None else sample.weights
             centres = fit_centres(values * scales, weights, k, seed) / scales
             scorer, k = CentreScorer(schema.used, scales, centres), len(centres)
-            labels = scorer.labels(Block(few.frame, binning))[training.sources]
+            labels = scorer.labels(Block(few.frame, binning))[binned.sources]
             counts = Paths(binning).count(rows.bins, labels, rows.weights, k)
         else:
-            (scorer, counts, labels), curve = fit_clusters(training, column_weights, k, seed)
+            (scorer, counts, labels), curve = fit_clusters(binned, column_weights, k, seed)
             k = int(labels.max()) + 1
         description = Description.fit(binning, rows.bins, labels, rows.weights, k)
         return Fitted(Labeller(schema, binning, scorer, k), counts, description, 1.0), curve

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fpig.graph.tally import count_tokens
 from fpig.numerics.kernels import kernel
-from fpig.pairs.tokens import chain_tokeniser
-from fpig.table.binning import Binning
-from fpig.table.naming import span_name
+from fpig.pairs.binning import Binning
+from fpig.pairs.incidence import count_labels
+from fpig.pairs.naming import span_name
+from fpig.pairs.tokens import tokenise
 
 _MOST_CONDITIONS = 3
 _LEAST_GAIN = 0.01
@@ -136,9 +136,8 @@ class Description:
 def _count_bins(
     bins: np.ndarray, labels: np.ndarray, weights: np.ndarray, slots: int, n_labels: int
 ) -> np.ndarray:
-    tokeniser = chain_tokeniser(len(bins), slots, 1)
-    counts = np.zeros((tokeniser.n_tokens, n_labels))
-    count_tokens(counts, tokeniser.tokens(bins), labels, weights)
+    counts = np.zeros((len(bins) * slots, n_labels))
+    count_labels(counts, tokenise(bins, slots, 1), labels, weights)
     return counts.reshape(len(bins), slots, n_labels)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.graph.counts import GraphCounts
+from fpig.models.chunks import RowWeights, SampleSize, row_weights
 from fpig.models.labeller import Labeller
-from fpig.models.sources import SampleSize, row_weights
+from fpig.pairs.counts import GraphCounts
 from fpig.table.sample import RowSample, draw, hash_limit, merge
 from fpig.table.schema import as_frame
 
@@ -26,7 +26,7 @@ def is_dask(X: Any) -> bool:
 class Partitions:
     """Workers measure, sample, and then label and count their own partitions."""
 
-    def __init__(self, collection: Any, sample_weight: Any) -> None:
+    def __init__(self, collection: Any, sample_weight: RowWeights) -> None:
         if not (sample_weight is None or isinstance(sample_weight, str)):
             raise InputError("With Dask, give sample_weight as the name of a column.")
         self._collection, self._sample_weight = _whole_rows(collection), sample_weight

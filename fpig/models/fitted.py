@@ -1,17 +1,22 @@
 """What a fit leaves behind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from fpig.graph.tally import in_lanes
 from fpig.models.description import Description
-from fpig.models.labeller import Labeller
-from fpig.models.scoring.paths import BINS, NODES, Paths, Tables
+from fpig.models.labeller import Labeller, blocks
+from fpig.models.scoring.centres import CentreScorer
 from fpig.models.scoring.scorer import Block
-from fpig.models.scoring.softmax import log_totals
-from fpig.models.scoring.terms import Smoothing, label_sizes, log_priors
+from fpig.models.scoring.tables import TableScorer
+from fpig.models.scoring.terms import TermEstimator, label_sizes, log_priors
+from fpig.models.scoring.votes import VoteScorer
+from fpig.numerics.softmax import softmax
+from fpig.numerics.threads import serial_blas
+from fpig.pairs.incidence import ScoreTables
+from fpig.pairs.tokens import BINS, NODES, Paths, Tables
 
 
 @dataclass(frozen=True)
@@ -25,12 +30,39 @@ class Fitted:
 
     def log_density(self, block: Block) -> np.ndarray:
         """Return each row's log density when each label is a Markov chain of the columns."""
-        paths, terms, priors = self._chains
-        return log_totals(paths.scores(block.bins, terms, priors))
+        paths = Paths(self.labeller.binning)
+        tokens = [paths.tokens(kind, block.bins) for kind in (BINS, NODES)]
+        return softmax(self._markov_chains.add_up(tokens), np.ones(len(block.frame)))[1]
+
+    def with_rows(
+        self, frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None
+    ) -> "Fitted":
+        """Return the fit that also counts an aligned frame's rows. Its scorer follows them."""
+        counts, description = self.counts, self.description
+        binning, scorer, n_labels = (
+            self.labeller.binning,
+            self.labeller.scorer,
+            self.labeller.n_labels,
+        )
+        paths = Paths(binning)
+        for rows, block in blocks(frame, binning, 0, len(frame)):
+            given = None if weights is None else weights[rows] / self.weight_unit
+            own = np.ones(len(block.frame)) if given is None else given
+            more = paths.count(block.bins, labels[rows], own, n_labels)
+            counts = [old + new for old, new in zip(counts, more, strict=True)]
+            description = description.with_rows(block.bins, labels[rows], own, more[BINS])
+            if isinstance(scorer, VoteScorer):
+                scorer += VoteScorer.count(scorer.columns, block, labels[rows], n_labels, given)
+            elif isinstance(scorer, CentreScorer):
+                scorer = scorer.moved(block, labels[rows], own, label_sizes(counts[BINS], binning))
+        if isinstance(scorer, TableScorer):
+            with serial_blas():
+                scorer = TableScorer.from_counts(binning, scorer.blend, counts)
+        return Fitted(replace(self.labeller, scorer=scorer), counts, description, self.weight_unit)
 
     @cached_property
-    def _chains(self) -> tuple[Paths, dict[int, np.ndarray], np.ndarray]:
+    def _markov_chains(self) -> ScoreTables:
         binning = self.labeller.binning
-        terms = Smoothing.of(binning, np.ones(len(binning.columns))).terms(self.counts)[: NODES + 1]
+        estimator = TermEstimator(binning, np.ones(len(binning.columns)))
         priors = log_priors(label_sizes(self.counts[BINS], binning))
-        return Paths(binning), dict(enumerate(terms)), in_lanes(priors, -np.inf)
+        return ScoreTables(estimator.terms(self.counts[: NODES + 1]), priors)

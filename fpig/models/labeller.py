@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fpig.graph.counts import GraphCounter, GraphCounts
 from fpig.models.scoring.scorer import Block, Scorer
 from fpig.numerics.threads import map_ranges
-from fpig.table.binning import Binning
-from fpig.table.finding import regroup
+from fpig.pairs.binning import Binning
+from fpig.pairs.counts import GraphCounter, GraphCounts
+from fpig.pairs.grid import regroup
+from fpig.table.frames import Table
 from fpig.table.schema import Schema
 
 _BLOCK_CELLS = 2**20
 _LEAST_BLOCK_ROWS = 512
-_COUNT_ROWS = 8192
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,24 @@ class Labeller:
         names = {*self.binning.names, *self.scorer.chain}
         return [column.name for column in self.schema.used if column.name in names]
 
-    def align(self, X: Any) -> pd.DataFrame:
+    def align(self, X: Table) -> pd.DataFrame:
         return self.schema.align(X, self.needed)
 
-    def labels(self, X: Any) -> np.ndarray:
+    def labels(self, X: Table) -> np.ndarray:
         return self.map(X, self.scorer.labels)
 
-    def map(self, X: Any, work: Callable[[Block], np.ndarray]) -> np.ndarray:
+    def could_label(self, X: Table, labels: np.ndarray) -> bool:
+        """Say whether each row's label scores best, as far as another machine's rounding allows."""
+        for rows, block in blocks(self.align(X), self.binning, 0, len(labels)):
+            scores, own = self.scorer.scores(block), labels[rows]
+            if own.max() >= self.n_labels:
+                return False
+            best = scores.max(axis=1)
+            if (best - scores[np.arange(len(own)), own] > _ROUNDING * (1 + np.abs(best))).any():
+                return False
+        return True
+
+    def map(self, X: Table, work: Callable[[Block], np.ndarray]) -> np.ndarray:
         """Return the results of `work` on each block of X, joined."""
         frame = self.align(X)
 
@@ -53,7 +64,7 @@ class Labeller:
         return np.concatenate([part for share in shares for part in share])
 
     def label_and_count(
-        self, X: Any, known: np.ndarray | None = None
+        self, X: Table, known: np.ndarray | None = None
     ) -> tuple[np.ndarray, GraphCounts]:
         """Return the rows' labels, or the `known` ones, and the graph's counts for those."""
         frame = self.align(X)
@@ -64,11 +75,7 @@ class Labeller:
             for rows, block in blocks(frame, self.binning, start, stop):
                 if known is None:
                     labels[rows] = self.scorer.labels(block)
-                for at in range(0, len(block.frame), _COUNT_ROWS):
-                    tile = slice(at, at + _COUNT_ROWS)
-                    counter.add(
-                        regroup(block.bins[:, tile], self.binning.coarse), labels[rows][tile]
-                    )
+                counter.add(regroup(block.bins, self.binning.coarse), labels[rows])
             return counter.counts()
 
         return labels, reduce(add, map_ranges(run, len(frame), _block_rows(self.binning) // 4))

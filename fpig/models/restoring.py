@@ -9,7 +9,7 @@ import pandas as pd
 from fpig.errors import StoreError
 from fpig.models.classifier import FPIGClassifier
 from fpig.models.clusterer import FPIG
-from fpig.models.records import Reader
+from fpig.models.saving import Reader
 from fpig.store.file import Store, Transaction
 
 _ESTIMATORS = {"clusterer": FPIG, "classifier": FPIGClassifier}

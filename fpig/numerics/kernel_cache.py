@@ -1,102 +1,127 @@
-"""Compiled kernels on disk, valid for one state of the whole package.
+"""Where numba keeps compiled kernels: in a folder for each state of the whole package.
 
-numba's own cache watches only the file that defines a kernel, though the compiled code holds the
-kernels that it calls. It also ignores a folder that it cannot write to, and raises if the disk is
-full or a file is damaged. numba has no public way to change any of that, so this module alone
-reaches into its classes. `tests/numerics/test_kernel_cache.py` fails if they change.
+By itself numba watches only the file that defines a kernel, though the compiled code holds the
+kernels that it calls. It also ignores a folder that it cannot write to, and runs a damaged file.
 """
 
 import hashlib
-import inspect
 import os
-import sys
+import shutil
+import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching
-from numba.core.compiler import CompileResult
+from numba.core.caching import UserWideCacheLocator
+
+_PACKAGE = Path(__file__).parents[1]
+_CONFIGURING = threading.Lock()
 
 
 def _package_digest() -> str:
     digest = hashlib.sha256(f"{numba.__version__} {np.__version__}".encode())
-    for folder, folders, names in os.walk(Path(__file__).parents[1]):
+    for folder, folders, names in os.walk(_PACKAGE):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         for name in sorted(name for name in names if name.endswith(".py")):
             with suppress(OSError):  # Such as an editor's dangling lock file.
                 digest.update(Path(folder, name).read_bytes())
-    return digest.hexdigest()
+    return digest.hexdigest()[:16]
 
 
 # Taken at import, so that it describes the code that is running even after an upgrade.
 _PACKAGE_DIGEST = _package_digest()
 
 
-def use_package_cache(dispatcher: Any) -> None:
-    """Make a numba function load and save its compiled code here."""
-    dispatcher._cache = _KernelCache(dispatcher.py_func)
+@contextmanager
+def package_cache() -> Iterator[None]:
+    """Make the functions that numba decorates meanwhile use `Locator`."""
+    with _CONFIGURING:
+        usual, numba.config.CACHE_LOCATOR_CLASSES = (
+            numba.config.CACHE_LOCATOR_CLASSES,
+            f"{__name__}.Locator",
+        )
+        try:
+            yield
+        finally:
+            numba.config.CACHE_LOCATOR_CLASSES = usual
 
 
-class _KernelCache(caching.NullCache):
-    """One file for each signature and processor, which holds the key that it is valid for."""
+class Locator:
+    """A cache locator, as numba's NUMBA_CACHE_LOCATOR_CLASSES takes, with a folder a kernel."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], source: str) -> None:
+        self._source, name = source, f"{Path(source).stem}.{function.__name__.strip('<>')}"
+        folders = [root / _PACKAGE_DIGEST / name for root in _roots(numba.config.CACHE_DIR)]
+        usable = (one for one in folders if os.access(one, os.R_OK) or _can_create(one))
+        self._folder = next(usable, folders[0])
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], source: str) -> "Locator":
+        return cls(function, source)
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    def ensure_cache_path(self) -> None:
+        present = self._folder.parent
+        if not present.exists():
+            for earlier in present.parent.glob("?" * len(present.name)):
+                if earlier != present:
+                    shutil.rmtree(earlier, ignore_errors=True)
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def get_source_stamp(self) -> int:
+        """Return what must be unchanged besides the package: the kernel's file may lie outside."""
         with suppress(OSError):
-            name, key = self._name_and_key(signature, context.codegen())
-            for folder in self._folders():
-                with suppress(Exception):  # Whatever is wrong with a file, compiling mends it.
-                    stored_key, payload = _CheckedFiles(folder, name, None)._load_data(name)
-                    if stored_key == key:
-                        return CompileResult._rebuild(context, *payload)
-        return None
+            if not self._source.startswith(str(_PACKAGE)):
+                return zlib.crc32(Path(self._source).read_bytes())
+        return 0
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # Addresses, which hold in this process only.
-            return
-        for folder in self._folders():
-            with suppress(OSError):
-                name, key = self._name_and_key(signature, result.codegen)
-                Path(folder).mkdir(parents=True, exist_ok=True)
-                _CheckedFiles(folder, name, None)._save_data(name, (key, result._reduce()))
-                return
-
-    def _name_and_key(self, signature: Any, codegen: Any) -> tuple[str, tuple[Any, ...]]:
-        source = Path(inspect.getfile(self._function))
-        variant = repr((signature, codegen.magic_tuple(), sys.implementation.cache_tag))
-        name = f"{source.stem}.{self._function.__name__}-{zlib.crc32(variant.encode()):08x}.nbc"
-        # The kernel's own file too, which may lie outside the package.
-        return name, (_PACKAGE_DIGEST, zlib.crc32(source.read_bytes()), variant)
-
-    def _folders(self) -> Iterator[str]:
-        """Yield NUMBA_CACHE_DIR if it is set; otherwise `__pycache__`, then the user's cache."""
-        locators = [caching.InTreeCacheLocator, caching.UserWideCacheLocator]
-        if numba.config.CACHE_DIR:
-            locators = [caching.UserProvidedCacheLocator]
-        for locator in locators:
-            yield locator(self._function, inspect.getfile(self._function)).get_cache_path()
+    def get_disambiguator(self) -> str:
+        return "code"
 
 
-class _CheckedFiles(caching.IndexDataCacheFile):
-    """numba's data files with a checksum at the end, since damaged machine code would crash."""
+def seal(folder: Path) -> None:
+    """End each new file with its checksum, which numba reads past."""
+    with suppress(OSError):
+        for file in _unsealed(folder):
+            with file.open("ab") as stream:
+                stream.write(_checksum(file.read_bytes()))
 
-    def _dump(self, value: Any) -> bytes:
-        content = super()._dump(value)
-        return content + _checksum(content)
 
-    def _load_data(self, name: str) -> Any:
-        content = Path(self._data_path(name)).read_bytes()
-        if _checksum(content[:-4]) != content[-4:]:
-            raise OSError(f"{name} is damaged.")
-        return super()._load_data(name)
+def discard_damaged(folder: Path) -> bool:
+    """Delete the files that fail their checksum, and say whether none of them is left."""
+    try:
+        for file in _unsealed(folder):
+            file.unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True
+
+
+def _unsealed(folder: Path) -> list[Path]:
+    contents = {file: file.read_bytes() for file in folder.glob("*.nb[ci]")}
+    return [file for file, content in contents.items() if _checksum(content[:-4]) != content[-4:]]
 
 
 def _checksum(content: bytes) -> bytes:
     return zlib.crc32(content).to_bytes(4, "little")
+
+
+@cache
+def _roots(chosen: str) -> list[Path]:
+    """Return NUMBA_CACHE_DIR if it is set; otherwise `__pycache__`, then the user's cache."""
+    if chosen:
+        return [Path(chosen, f"fpig-{zlib.crc32(os.fsencode(_PACKAGE)):08x}")]
+    of_user = UserWideCacheLocator(_package_digest, __file__).get_cache_path()
+    return [_PACKAGE / "__pycache__" / "kernels", Path(of_user)]
+
+
+def _can_create(folder: Path) -> bool:
+    nearest = next((one for one in folder.parents if os.access(one, os.F_OK)), folder)
+    return os.access(nearest, os.W_OK)

@@ -5,14 +5,16 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from fpig.numerics.kernel_cache import use_package_cache
+from fpig.numerics.kernel_cache import discard_damaged, package_cache, seal
 
 _PATIENCE_SECONDS = 3
 
@@ -22,22 +24,35 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return lambda later: kernel(later, **options)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    compiled = numba.njit(**options)(function)
+    with package_cache():
+        compiled = numba.njit(cache=True, **options)(function)
     if isinstance(compiled, CPUDispatcher):  # Not under NUMBA_DISABLE_JIT.
         returns = str(function.__annotations__.get("return", Any))
         # Wrapping a call takes half a microsecond, which a single vector search would feel.
         may_return_array = "ndarray" in returns or "Any" in returns
         compiled.__class__ = _ArrayKernel if may_return_array else _Kernel
-        use_package_cache(compiled)
     return compiled
 
 
 class _Kernel(CPUDispatcher):
-    """A kernel whose compilation Ctrl-C stops cleanly."""
+    """A kernel whose compilation Ctrl-C stops cleanly, and no fault of the cache stops."""
 
     def compile(self, signature: Any) -> Any:
-        with _ctrl_c_deferred():
-            return super().compile(signature)
+        arguments, folder = (
+            tuple(getattr(signature, "args", signature)),
+            Path(self.stats.cache_path),
+        )
+        with _ctrl_c_deferred(), global_compiler_lock:
+            if arguments not in self.overloads and discard_damaged(folder):
+                with suppress(OSError):  # Such as a full disk, once the code is compiled.
+                    super().compile(signature)
+                if self.stats.cache_misses:
+                    seal(folder)
+            if arguments not in self.overloads:
+                uncached = CPUDispatcher(self.py_func, targetoptions=self.targetoptions)
+                uncached.compile(signature)
+                self.add_overload(uncached.overloads[arguments])
+            return self.overloads[arguments].entry_point
 
 
 class _ArrayKernel(_Kernel):

@@ -1,1 +1,1 @@
-"""Pair tokens, and the order of the columns that are paired."""
+"""The method's core, in the order that data flows: bins, chain, tokens, counts and postings."""

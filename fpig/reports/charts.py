@@ -16,7 +16,7 @@ _LEAST_DOTS = 25
 
 @dataclass(frozen=True)
 class Cloud:
-    """One cluster on a map. `dots` is an SVG path, and (x, y) the place of its name."""
+    """One cluster on a map. `dots` is an SVG path, and (x, y) the position of its name."""
 
     name: str
     colour: str
@@ -33,8 +33,8 @@ class Map:
 
 
 @dataclass(frozen=True)
-class Curve:
-    """Points as (x, y, k, score), and ticks as (place, text)."""
+class ScoreChart:
+    """Points as (x, y, k, score), and ticks as (position, text)."""
 
     points: list[tuple[int, int, int, float]]
     x_ticks: list[tuple[int, str]]
@@ -53,7 +53,7 @@ def rows_to_plot(numbers: np.ndarray, most: int) -> np.ndarray:
 
 
 def cluster_map(points: np.ndarray, numbers: np.ndarray, names: Sequence[str]) -> Map:
-    """Place points of shape (n, 2), coloured by `numbers`, which are places in `names`."""
+    """Place points of shape (n, 2), coloured by `numbers`, which are positions in `names`."""
     x = _scaled(points[:, 0], _INSET, WIDTH - _INSET)
     y = _scaled(points[:, 1], HEIGHT - _INSET, _INSET)
     clouds: list[Cloud] = []
@@ -61,15 +61,15 @@ def cluster_map(points: np.ndarray, numbers: np.ndarray, names: Sequence[str]) -
     sizes = np.bincount(numbers)
     for number in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
         across, down = x[numbers == number], y[numbers == number]
-        places = dict.fromkeys(zip(across.tolist(), down.tolist(), strict=True))
-        dots = "".join(f"M{left} {top}h0" for left, top in places)
+        positions = dict.fromkeys(zip(across.tolist(), down.tolist(), strict=True))
+        dots = "".join(f"M{left} {top}h0" for left, top in positions)
         middle = _free_place(names[number], int(np.median(across)), int(np.median(down)), clouds)
         clouds.append(Cloud(names[number], class_colour(number), dots, *middle))
     return Map(clouds, float(np.clip(110 / len(points) ** 0.45, 4, 9).round(1)), len(points))
 
 
 def _free_place(name: str, x: int, y: int, placed: list[Cloud]) -> tuple[int, int]:
-    """Return the place nearest (x, y), a few lines up or down, at which a name covers no other."""
+    """Return the position nearest (x, y), a few lines up or down, where a name covers no other."""
 
     def is_free(line: int) -> bool:
         return _LINE <= line <= HEIGHT - _INSET and not any(
@@ -82,21 +82,21 @@ def _free_place(name: str, x: int, y: int, placed: list[Cloud]) -> tuple[int, in
     return x, next(filter(is_free, (y + step for step in steps)), y)
 
 
-def score_curve(ks: np.ndarray, scores: np.ndarray) -> Curve:
+def score_curve(ks: np.ndarray, scores: np.ndarray) -> ScoreChart:
     """Place the score of each k that was tried. A long search gets a logarithmic axis."""
     order = np.argsort(ks)
     ks, scores = ks[order], scores[order]
     x = _scaled(np.log(ks) if ks[-1] > 20 else ks, 80, WIDTH - 24)
     y = _scaled(scores, HEIGHT - 70, 30)
     x_ticks: list[tuple[int, str]] = []
-    for place, k in zip(x.tolist(), ks.tolist(), strict=True):
-        if not x_ticks or place - x_ticks[-1][0] >= 22:
-            x_ticks.append((place, str(k)))
+    for position, k in zip(x.tolist(), ks.tolist(), strict=True):
+        if not x_ticks or position - x_ticks[-1][0] >= 22:
+            x_ticks.append((position, str(k)))
     levels = np.unique(np.linspace(scores.min(), scores.max(), 4))
     heights = _scaled(levels, HEIGHT - 70, 30).tolist()
-    y_ticks = [(place, f"{level:.3g}") for place, level in zip(heights, levels, strict=True)]
+    y_ticks = [(position, f"{level:.3g}") for position, level in zip(heights, levels, strict=True)]
     points = zip(x.tolist(), y.tolist(), ks.tolist(), scores.tolist(), strict=True)
-    return Curve(list(points), x_ticks, y_ticks)
+    return ScoreChart(list(points), x_ticks, y_ticks)
 
 
 def _scaled(values: np.ndarray, start: int, stop: int) -> np.ndarray:

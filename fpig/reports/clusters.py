@@ -13,8 +13,10 @@ from fpig.graph.drawing import PAGE_PAIRS, draw
 from fpig.graph.markup import interactive_figure
 from fpig.graph.pruning import telling_stretch
 from fpig.graph.style import class_colour, percent, shorten
-from fpig.reports.charts import Curve, Map, cluster_map, rows_to_plot, score_curve
+from fpig.models.base import PairModel
+from fpig.reports.charts import Map, ScoreChart, cluster_map, rows_to_plot, score_curve
 from fpig.reports.page import write_page
+from fpig.table.frames import Table
 from fpig.table.schema import as_frame
 
 _MOST_CARDS, _MOST_TRAITS, _MOST_COLUMNS = 60, 5, 200
@@ -24,13 +26,20 @@ _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 5_000_000
 
 
 def write_cluster_report(
-    model: Any, frame: Any, path: str | os.PathLike[str], title: str | None = None
+    model: PairModel, frame: Table, path: str | os.PathLike[str], title: str | None = None
 ) -> None:
-    """Write a self-contained HTML page on a fitted `FPIG` or `FPIGClassifier`.
+    """Write a self-contained HTML page on a fitted model.
 
-    It holds each cluster's profile, a map, the curve behind the choice of k, the graph, and how
-    the columns were read. Only the map reads `frame`, which may be a sample of the table. The
-    page's size is bounded, and it says what it leaves out.
+    It holds each cluster's profile, a map, the curve behind the choice of k, the graph, and how the
+    columns were read. The page's size is bounded, and it says what it leaves out.
+
+    Parameters
+    ----------
+    model : FPIG or FPIGClassifier
+    frame : DataFrame or array
+        Read only for the map, so it may be a sample of the table.
+    path : str or path
+    title : str, optional
     """
     cards = cluster_cards(model)
     sizes, schema = model.counts_.sizes, model.schema_
@@ -53,7 +62,7 @@ def write_cluster_report(
     )
 
 
-def graph_figure(model: Any) -> Markup:
+def graph_figure(model: PairModel) -> Markup:
     """Return the interactive graph. Of a very wide table's, only the part shown is ever built."""
     counts, narrowed = model.counts_, copy(model)
     pairs = telling_stretch(counts.nodes, PAGE_PAIRS)
@@ -64,7 +73,7 @@ def graph_figure(model: Any) -> Markup:
     return interactive_figure(draw(narrowed.graph(), PAGE_PAIRS, n_pairs=len(nodes)))
 
 
-def cluster_cards(model: Any) -> dict[str, Any]:
+def cluster_cards(model: PairModel) -> dict[str, Any]:
     """Return what `cards.html` shows: the largest clusters, and the ranges that set each apart."""
     described, profiles = model.describe(), model.profiles()
     largest = described.nlargest(_MOST_CARDS, "size").sort_index()
@@ -107,11 +116,11 @@ def _trait(row: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _labels(model: Any) -> list[Any]:
+def _labels(model: PairModel) -> list[Any]:
     return model.classes_.tolist() if hasattr(model, "classes_") else [*range(model.n_clusters_)]
 
 
-def _names(model: Any) -> list[str]:
+def _names(model: PairModel) -> list[str]:
     prefix = "" if hasattr(model, "classes_") else "Cluster "
     return [_brief(f"{prefix}{label}") for label in _labels(model)]
 
@@ -120,7 +129,7 @@ def _brief(text: object) -> str:
     return shorten(text, 90, 1)
 
 
-def _map(model: Any, frame: pd.DataFrame) -> Map:
+def _map(model: PairModel, frame: pd.DataFrame) -> Map:
     size = min(len(frame), _SAMPLE_ROWS, max(500, _SAMPLE_CELLS // frame.shape[1]))
     sample = frame.take(np.sort(np.random.default_rng(0).choice(len(frame), size, replace=False)))
     numbers = pd.Index(_labels(model)).get_indexer(model.predict(sample))
@@ -129,7 +138,7 @@ def _map(model: Any, frame: pd.DataFrame) -> Map:
     return cluster_map(model.embed(sample.take(rows)), numbers[rows], names)
 
 
-def _curve(k_curve: pd.DataFrame | None) -> Curve | None:
+def _curve(k_curve: pd.DataFrame | None) -> ScoreChart | None:
     scored = None if k_curve is None else k_curve[np.isfinite(k_curve["score"].astype(float))]
     if scored is None or scored.empty:
         return None

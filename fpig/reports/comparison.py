@@ -27,7 +27,15 @@ _CHARTS = {
 def write_comparison_report(
     comparison: Comparison, path: str | os.PathLike[str], title: str = "Methods compared"
 ) -> None:
-    """Write a self-contained HTML page: the table, bar charts, the clusters and the graph."""
+    """Write a self-contained HTML page: the table, bar charts, the clusters and the graph.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        From `compare_methods`.
+    path : str or path
+    title : str, default="Methods compared"
+    """
     table, model = comparison.table, comparison.model
     write_page(
         path,

@@ -3,17 +3,10 @@
 import os
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from fpig.store.atomic import atomic_path
+from fpig.templating import templates_of
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("fpig.reports"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = templates_of("fpig.reports")
 
 
 def render_page(template_name: str, **context: Any) -> str:

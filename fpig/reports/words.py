@@ -10,7 +10,8 @@ from urllib.parse import quote
 import numpy as np
 
 from fpig.errors import InputError
-from fpig.images.batch import absolute, data_uri, from_jpeg, to_jpeg
+from fpig.images.batch import data_uri, from_jpeg, to_jpeg
+from fpig.images.intake import absolute
 from fpig.reports.page import write_page
 from fpig.words import Hit, WordIndex
 from fpig.words.pages import Page

@@ -9,12 +9,14 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from fpig.errors import StoreError
 from fpig.store.atomic import move_into_place, scratch_beside
 from fpig.store.connection import TABLE, Connection, damaged
-from fpig.store.transaction import Transaction
+from fpig.store.overlay import Changes
+from fpig.store.transaction import FORMAT_VERSION, Transaction
 
 __all__ = ["Store", "Transaction", "file_kind"]
 
@@ -42,12 +44,16 @@ class Store:
         self.path = Path(path)
         self.kind = kind
         self.location = self.path.resolve()
+        self._migrated: dict[int, Changes] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_migrated": {}}
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], kind: str) -> "Store":
         """Return a handle on an existing file of this kind."""
         store = cls(path, kind)
-        with store.read() as tx:
+        with store._read_as_stored() as tx:
             tx.check_keys()
         return store
 
@@ -90,9 +96,14 @@ class Store:
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """See one state of the file. Keep it short: a writer cannot commit meanwhile."""
-        with self._connect() as connection:
-            connection.execute("PRAGMA query_only=ON")
-            yield self._begin(connection, "BEGIN")
+        with self._read_as_stored() as tx:
+            if tx.version < FORMAT_VERSION:
+                changes = dict(self._migrated.get(tx.generation, {}))
+                tx.overlay(changes)
+                if not changes:
+                    _migrate(tx)
+                    self._migrated = {tx.generation: changes}
+            yield tx
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -102,6 +113,8 @@ class Store:
             connection.execute(_ERASE_DELETED)
             connection.execute(f"PRAGMA cache_spill={_SPILL_PAGES}")
             tx = self._begin(connection, "BEGIN IMMEDIATE")
+            if tx.version < FORMAT_VERSION:
+                _migrate(tx)
             yield tx
             _commit(connection, tx)
 
@@ -134,6 +147,12 @@ class Store:
             connection.execute("COMMIT")
             connection.execute("PRAGMA synchronous=FULL")
             connection.execute("VACUUM")
+
+    @contextmanager
+    def _read_as_stored(self) -> Iterator[Transaction]:
+        with self._connect() as connection:
+            connection.execute("PRAGMA query_only=ON")
+            yield self._begin(connection, "BEGIN")
 
     @contextmanager
     def _successor(self, replace: bool) -> Iterator[Path]:
@@ -198,7 +217,7 @@ class Store:
         if self.location.is_file() and self.location.stat().st_size == 0:
             return False
         try:
-            with self.read():
+            with self._read_as_stored():
                 return True
         except StoreError as error:
             raise StoreError(f"Not replaced: {error}") from error
@@ -206,8 +225,13 @@ class Store:
 
 def file_kind(path: str | os.PathLike[str]) -> str:
     """Return what an fpig file holds: "model", "pairs", "vectors", "words" or "images"."""
-    with Store(path, None).read() as tx:
+    with Store(path, None)._read_as_stored() as tx:
         return tx.kind
+
+
+def _migrate(tx: Transaction) -> None:
+    # By name, since a migration needs the packages that are built on this one.
+    resolve_name("fpig.migration:migrate")(tx)
 
 
 def _commit(connection: Connection, tx: Transaction) -> None:

@@ -5,12 +5,13 @@ import math
 import secrets
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from fpig.errors import StoreError
 from fpig.store.connection import Connection, Entries, damaged
+from fpig.store.overlay import Changes, Overlay
 
 FORMAT_VERSION = 2
 BLOCK_BYTES = 1 << 16
@@ -40,7 +41,7 @@ class Transaction:
 
     def __init__(self, connection: Connection, new_kind: str | None = None) -> None:
         self.path = connection.path
-        self._entries = Entries(connection)
+        self._entries: Entries | Overlay = Entries(connection)
         self._changed = new_kind is not None
         head: Any = {"version": FORMAT_VERSION, "kind": new_kind, "generation": 0, "keys": 0}
         if new_kind is None:
@@ -50,6 +51,7 @@ class Transaction:
                 f"{self.path} has format version {head['version']}, but this release of fpig "
                 f"reads up to version {FORMAT_VERSION}. Upgrade fpig to open it."
             )
+        self.version: int = head["version"]
         self.kind: str = head["kind"]
         self.generation: int = head["generation"]
         self._key_digest: int = head["keys"]
@@ -141,9 +143,13 @@ class Transaction:
         for key in self.keys():
             self.get_array(key)
 
+    def overlay(self, changes: Changes) -> None:
+        """From now on, see the file as if it had these changes, and keep further ones there."""
+        self._entries = Overlay(cast(Entries, self._entries), changes)
+
     def seal(self) -> int:
         """Write the head of a changed file, and return the generation that a commit will give."""
-        if not self._changed:
+        if not self._changed and self.version == FORMAT_VERSION:
             return self.generation
         # A counter would repeat in a file that was rebuilt, or restored from a copy.
         generation = secrets.randbits(53)

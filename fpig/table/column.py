@@ -59,7 +59,7 @@ class Column:
     unit : str
         What follows each number held as text, such as "kg".
     words : tuple of str
-        Among numbers or times, stray words known to be missing. In a category, spellings of
+        Among numbers or times, unparseable words known to be missing. In a category, spellings of
         "missing" that are levels here, such as NA among country codes.
     spellings : tuple of str
         Frequent levels that also stand for their other spellings, as "low" does for "LOW".
@@ -71,8 +71,8 @@ class Column:
         The sign of the amounts at fit. An amount with another sign is no number here.
     missing_values, missing_levels : tuple
         The codes that stand for a missing number or time, or for a missing level.
-    rare_strays : int
-        How many cells at fit held stray words too rare to be stored in `words`.
+    rare_unparseable : int
+        How many cells at fit held unparseable words too rare to be stored in `words`.
     origin : int
         What is subtracted from whole numbers too large for a float to tell apart.
     """
@@ -91,7 +91,7 @@ class Column:
     currency: str = ""
     missing_values: tuple[float, ...] = ()
     missing_levels: tuple[str, ...] = ()
-    rare_strays: int = 0
+    rare_unparseable: int = 0
     origin: int = 0
 
     @property
@@ -102,17 +102,17 @@ class Column:
     def numbers(self, series: pd.Series) -> np.ndarray:
         """Return the cells as floats, NaN where missing: as a rule, a view of a float column.
 
-        Dates are seconds since 1970, and durations are seconds. A few stray words count as
+        Dates are seconds since 1970, and durations are seconds. A few unparseable words count as
         missing, with a warning; a column of mostly other things is refused.
         """
-        values, strays = self.numbers_and_strays(series)
-        if len(strays):
-            self._report_strays(series, strays)
+        values, unparseable = self.coerce(series)
+        if len(unparseable):
+            self._report_unparseable(series, unparseable)
         return values
 
-    def numbers_and_strays(self, series: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    def coerce(self, series: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Return `numbers` without a word, and the positions of the cells that were not read."""
-        strays = np.zeros(0, np.intp)
+        unparseable = np.zeros(0, np.intp)
         if self.kind == "number" and series.dtype.kind in "fiub":
             values = self._floats(series)
         elif self.kind == "time" and time_style(series) == self.style.removesuffix("time"):
@@ -122,12 +122,12 @@ class Column:
             values = self.parse(texts)
             if np.isnan(values).any():
                 absent = self._is_known_word(texts) | holds_no_value(self._bare(texts))
-                strays = np.flatnonzero(np.append(np.isnan(values) & ~absent, False)[codes])
+                unparseable = np.flatnonzero(np.append(np.isnan(values) & ~absent, False)[codes])
             values = np.append(values, np.nan)[codes]
         if self.missing_values:
             is_code = np.isin(values, np.array(self.missing_values, values.dtype))
             values = np.where(is_code, np.nan, values)
-        return values, strays
+        return values, unparseable
 
     def parse(self, texts: pa.Array) -> np.ndarray:
         """Return the value of each trimmed text, or NaN."""
@@ -233,15 +233,15 @@ class Column:
 
         return [level if level in missing else respell(level) for level in levels]
 
-    def _report_strays(self, series: pd.Series, rows: np.ndarray) -> None:
+    def _report_unparseable(self, series: pd.Series, rows: np.ndarray) -> None:
         word = cell_text(series.iloc[rows[0]]).strip()[:60]
-        held = f"Column {self.name!r} is read as {self.style or self.kind}s, but holds {word!r}"
-        if 2 * len(rows) > len(series) and len(rows) > self.rare_strays:
+        reading = f"Column {self.name!r} is read as {self.style or self.kind}s, but holds {word!r}"
+        if 2 * len(rows) > len(series) and len(rows) > self.rare_unparseable:
             raise InputError(
-                f"{held} {row_place(series.index, rows[0])}. Write the values as they were at "
+                f"{reading} {row_place(series.index, rows[0])}. Write the values as they were at "
                 "fit, or fit the column as a category."
             )
-        warnings.warn(f"{held}; such cells count as missing.", FpigWarning, stacklevel=3)
+        warnings.warn(f"{reading}; such cells count as missing.", FpigWarning, stacklevel=3)
 
 
 def time_style(series: pd.Series) -> str:

@@ -14,11 +14,12 @@ import pyarrow.compute as pc
 
 from fpig.errors import InputError
 from fpig.table.cells import MISSING, arrow_text, holds_no_value, is_text, mask, matches, trim
+from fpig.table.column import Column
 from fpig.table.formats.source import ReadOptions
 from fpig.table.lookalikes import are_choices, are_versions
+from fpig.table.notation import find_notation, nearly_all
 from fpig.table.numbers import (
     EXACT_INTEGERS,
-    are_flags,
     cast_plain,
     currencies,
     decimal_votes,
@@ -47,7 +48,7 @@ class AsNumbers:
             self._check_currency(distinct)
             bare = without_flags(distinct)
             values = pa.array(self.parse(bare), from_pandas=True)
-            numbers = pa.chunked_array([_or_strays(values, distinct, bare).take(codes)])
+            numbers = pa.chunked_array([_or_texts(values, distinct, bare).take(codes)])
         if stated is not None:
             numbers = pc.coalesce(stated.cast(numbers.type), numbers)
         if not self.whole or is_text(numbers.type):
@@ -98,7 +99,7 @@ class AsDates:
         seconds = parse_dates(texts, self.order or "dmy", dotted=self.order or "dmy")
         if self.order is None:
             seconds = np.where(seconds == parse_dates(texts, "mdy"), seconds, np.nan)
-        return pa.chunked_array([_or_strays(_timestamps(seconds), texts).take(codes)])
+        return pa.chunked_array([_or_texts(_timestamps(seconds), texts).take(codes)])
 
 
 @dataclass(frozen=True)
@@ -200,7 +201,7 @@ def _declared_converter(
     is_time = ~np.isnan(np.fmax(parse_dates(texts, "dmy"), parse_dates(texts, "mdy", "mdy")))
     is_time |= ~np.isnan(parse_durations(texts))
     if 2 * (is_time & ~matches(texts, r"\d+")).sum() > len(texts):
-        return _date_converter(name, texts, dates) if dates else None
+        return _stated_dates(name, texts, dates) if dates else None
     # A model would take digits in plain text for numbers, but leaves categories as they are.
     has_digits = 2 * matches(texts, r"(?:US|R)?\W*\d.*").sum() >= len(texts)
     return _as_categories if has_digits else None
@@ -243,33 +244,33 @@ def _converter(
     numbers = AsNumbers(name, decimal, whole=len(integers) == len(texts))
     if plain:
         return numbers
-    bare = without_flags(texts) if n_stated or are_flags(texts) else texts
-    if _is_mostly(np.append(parse_numbers(bare, decimal or "."), np.zeros(n_stated))):
-        symbols = currencies(texts)
-        if len(symbols) > 1 and not is_numeric:
-            return None
-        return replace(numbers, currency=tuple(symbols[:1]))
-    if not matches(texts, r".*\d.*").any():
+    distinct, counts = _tally(texts)
+    notation = find_notation(
+        name, distinct, counts, is_numeric=is_numeric, decimal=decimal or ".", n_numbers=n_stated
+    )
+    column = notation.column if notation else Column(name, "category")
+    if column.kind == "number" and not column.unit:
+        return replace(numbers, currency=tuple(currencies(distinct)[:1]))
+    if dates and matches(distinct, r".*\d.*").any():
+        return _stated_dates(name, texts, dates)
+    return AsDates(None) if column.style == "date" and date_order(distinct) == "" else None
+
+
+def _stated_dates(name: str, texts: pa.Array, order: str) -> Converter | None:
+    distinct, counts = _tally(texts)
+    as_stated, otherwise = (
+        ~np.isnan(parse_dates(distinct, one, dotted=one)) for one in (order, order[1::-1] + "y")
+    )
+    if are_versions(distinct) and not as_stated.all():
         return None
-    return _date_converter(name, texts, dates)
+    if nearly_all(otherwise, counts) and not nearly_all(as_stated, counts):
+        raise InputError(f"the dates in column {name!r} are not in the order {order}.")
+    return AsDates(order) if 2 * counts[as_stated].sum() > len(texts) else None
 
 
-def _date_converter(name: str, texts: pa.Array, stated: str | None) -> Converter | None:
-    if stated is None:
-        is_dated = _is_mostly(parse_dates(texts, "dmy")) and not are_versions(texts.unique())
-        return AsDates(None) if is_dated and date_order(texts) == "" else None
-    other = stated[1::-1] + "y"
-    as_stated, otherwise = (parse_dates(texts, order, dotted=order) for order in (stated, other))
-    if are_versions(texts.unique()) and np.isnan(as_stated).any():
-        return None
-    if _is_mostly(otherwise) and not _is_mostly(as_stated):
-        raise InputError(f"the dates in column {name!r} are not in the order {stated}.")
-    return AsDates(stated) if 2 * np.isnan(as_stated).sum() < len(texts) else None
-
-
-def _is_mostly(values: np.ndarray) -> bool:
-    strays = np.isnan(values).sum()
-    return bool(strays <= 0.05 * len(values) or (strays == 1 and len(values) > 3))
+def _tally(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    tally = texts.value_counts()
+    return tally.field("values"), tally.field("counts").to_numpy()
 
 
 def _split_numbers(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
@@ -301,7 +302,11 @@ def _timestamps(seconds: np.ndarray) -> pa.Array:
     return pa.array(ticks, mask=np.isnan(seconds))
 
 
-def _or_strays(values: pa.Array, texts: pa.Array, bare: pa.Array | None = None) -> pa.Array:
+def _or_texts(values: pa.Array, texts: pa.Array, bare: pa.Array | None = None) -> pa.Array:
     """Return the values or, if a text gave none and is not missing, all of them as text."""
-    stray = mask(values.is_null()) & ~holds_no_value(texts if bare is None else bare)
-    return pc.if_else(stray, texts, values.cast(texts.type)) if stray.any() else values
+    is_unparseable = mask(values.is_null()) & ~holds_no_value(texts if bare is None else bare)
+    return (
+        pc.if_else(is_unparseable, texts, values.cast(texts.type))
+        if is_unparseable.any()
+        else values
+    )

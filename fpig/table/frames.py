@@ -3,7 +3,7 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,11 @@ import pandas as pd
 from fpig.errors import InputError
 
 MAX_COLUMNS = 50_000
+
+Table = pd.DataFrame | np.ndarray | Mapping[Any, Any] | Sequence[Any]
+"""A DataFrame, an array, a dict of columns or a list of rows."""
+Labels = Hashable | Iterable[Hashable]
+"""A column's name or position, several of them, or None."""
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -41,6 +46,13 @@ def check_width(width: int) -> None:
     """Refuse a table that has more columns than fpig handles."""
     if width > MAX_COLUMNS:
         raise InputError(f"The table has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def label_list(labels: Labels) -> list[Hashable]:
+    """Return the columns that an option names, as a list."""
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        return [] if labels is None else [labels]
+    return list(labels)
 
 
 def name_text(name: Any) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fpig.errors import InputError
 from fpig.table.cells import (
@@ -15,7 +14,6 @@ from fpig.table.cells import (
     distinct_levels,
     distinct_texts,
     holds_no_value,
-    mask,
     means_no_value,
 )
 from fpig.table.column import Column, time_style
@@ -30,30 +28,23 @@ from fpig.table.levels import (
     least_frequent,
     splits_rows,
 )
-from fpig.table.lookalikes import are_choices, are_codes, are_versions
 from fpig.table.missing_codes import find_codes
+from fpig.table.notation import find_notation
 from fpig.table.numbers import (
     EXACT_INTEGERS,
-    are_flags,
-    common_unit,
-    currencies,
-    decimal_votes,
-    parse_numbers,
     without_flags,
-    without_unit,
 )
 from fpig.table.times import (
     DAY,
     EARLIEST_COMPACT_DATE,
     parse_dates,
-    parse_durations,
     series_seconds,
     settled_date_order,
 )
 
 NESTED = "its cells hold lists or dicts"
 COUNTER = "a row counter"
-MAX_KNOWN_STRAYS = 50
+MAX_KNOWN_WORDS = 50
 _NO_DATE = (0, 99999999)
 # A number or a date starts with a digit, or with a sign, a weekday or a month before one.
 _DAY_WORD = "mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -162,59 +153,22 @@ def _tally(series: pd.Series) -> tuple[pa.Array, np.ndarray]:
 def _measured(name: str, series: pd.Series, context: Context) -> Column | None:
     """Return a reading as numbers or times, if nearly all of the text is one of those."""
     texts, counts = _tally(series)
-    present, forced = ~holds_no_value(without_flags(texts)), context.declared == "numeric"
+    present = ~holds_no_value(without_flags(texts))
     texts, counts = texts.filter(present), counts[present]
-    digits = mask(pc.match_substring_regex(texts, r"\d"))
-    if not digits.any() or not (forced or _is_enough(digits, counts)):
-        return None
-    if not forced and (are_codes(texts) or are_versions(texts) or are_choices(texts)):
-        return None
-
-    flagged = are_flags(texts)
-    bare = without_flags(texts) if flagged else texts
-    unit = common_unit(bare) if forced or len(texts) >= 10 else ""
-    bare = without_unit(bare, unit)
-    point, comma = decimal_votes(bare)
-    decimal = "," if comma > point else "."
-    note = f"in {unit}" if unit else "decimal comma" if decimal == "," else "held as text"
-    number = Column(name, "number", note, decimal=decimal, unit=unit, flagged=flagged)
-    for column, parse in (
-        (number, lambda: parse_numbers(bare, decimal)),
-        (Column(name, "time", style="duration"), lambda: parse_durations(texts)),
-        (
-            Column(name, "time", style="date"),
-            lambda: np.fmax(parse_dates(texts, "dmy"), parse_dates(texts, "mdy")),
-        ),
-    ):
-        values = parse()
-        read = ~np.isnan(values)
-        if not read.any() or not (forced or _is_enough(read, counts)):
-            continue
-        if column.style == "date":
-            column = replace(column, date_order=settled_date_order(texts, name))
-        if column.kind == "time":
-            column = _with_strays(_timed(column, values), texts, counts, read, len(series))
-            return _with_found_codes(column, column.numbers_and_strays(series)[0], context)
-        symbols = currencies(texts.filter(read))
-        if len(symbols) > 1 and not forced:
-            return Column(name, "ignored", f"amounts in several currencies: {' '.join(symbols)}")
-        column = replace(column, currency=symbols[0] if len(symbols) == 1 else "")
-        column = _with_strays(column, texts, counts, read, len(series))
+    notation = find_notation(name, texts, counts, is_numeric=context.declared == "numeric")
+    if notation is None or notation.column.kind == "ignored":
+        return notation.column if notation else None
+    column, read = notation.column, ~np.isnan(notation.values)
+    if column.kind == "number":
+        column = _noting_unparseable(column, texts, counts, read, len(series))
         return _judge_numbers(column, series, context)
-    return None
+    if column.style == "date":
+        column = replace(column, date_order=settled_date_order(texts, name))
+    column = _noting_unparseable(_timed(column, notation.values), texts, counts, read, len(series))
+    return _with_found_codes(column, column.coerce(series)[0], context)
 
 
-def _is_enough(read: np.ndarray, counts: np.ndarray) -> bool:
-    """Say whether the texts that were not read are strays, rather than categories."""
-    cells, strays = counts[read].sum(), counts[~read].sum()
-    # Beside a few numbers, a word such as "3+" is more likely one more level.
-    share = 0.05 if read.sum() >= 10 else 0.01
-    few_cells = strays <= share * (cells + strays) or (strays == 1 and cells >= 3)
-    few_words = read.sum() >= 20 and (~read).sum() <= 3 + 0.02 * read.sum()
-    return bool(few_cells or few_words)
-
-
-def _with_strays(
+def _noting_unparseable(
     column: Column, texts: pa.Array, counts: np.ndarray, read: np.ndarray, n_rows: int
 ) -> Column:
     """Count the texts that were not read, and store the frequent ones."""
@@ -222,9 +176,11 @@ def _with_strays(
     if not cells:
         return column
     frequent = ~read & (counts >= max(least_frequent(n_rows), 2))
-    words = tuple(texts.filter(frequent).sort()[:MAX_KNOWN_STRAYS].to_pylist())
+    words = tuple(texts.filter(frequent).sort()[:MAX_KNOWN_WORDS].to_pylist())
     note = f"{_cells(cells)} of other text read as missing"
-    return replace(column, note=note, words=words, rare_strays=int(counts[~read & ~frequent].sum()))
+    return replace(
+        column, note=note, words=words, rare_unparseable=int(counts[~read & ~frequent].sum())
+    )
 
 
 def _timed(column: Column, seconds: np.ndarray) -> Column:
@@ -238,12 +194,12 @@ def _timed(column: Column, seconds: np.ndarray) -> Column:
 
 def _judge_numbers(column: Column, series: pd.Series, context: Context) -> Column:
     """Return the reading of numbers, which may be ticks, identifiers, dates or hold codes."""
-    name, values = column.name, column.numbers_and_strays(series)[0]
+    name, values = column.name, column.coerce(series)[0]
     if series.dtype.kind != "f" and np.fmax.reduce(np.abs(values)) >= EXACT_INTEGERS:
         column = _with_origin(column, series, values, context)
         if column.kind != "number":
             return column
-        values = column.numbers_and_strays(series)[0]
+        values = column.coerce(series)[0]
     if context.declared == "numeric":
         return _with_found_codes(column, values, context)
 
@@ -294,7 +250,9 @@ def _compact_dates(column: Column, present: np.ndarray) -> Column | None:
     if np.isnan(seconds).any():
         return None
     words = column.words + tuple(map(str, _NO_DATE))
-    dates = Column(column.name, "time", style="date", words=words, rare_strays=column.rare_strays)
+    dates = Column(
+        column.name, "time", style="date", words=words, rare_unparseable=column.rare_unparseable
+    )
     return _timed(dates, seconds)
 
 

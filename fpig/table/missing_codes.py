@@ -5,7 +5,7 @@ whether it looks like a code. Zero is never one, however many rows hold it.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ import pandas as pd
 
 from fpig.errors import InputError
 from fpig.table.cells import as_level
+
+MissingCodes = str | float | Iterable[str | float] | Mapping[Hashable, object] | None
+"""The word auto, None for no codes, one code or several, or any of these by column."""
 
 FAR = 10
 """Any repeated value is a code if it lies so many times the rest's range away from the rest."""

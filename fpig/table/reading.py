@@ -21,8 +21,7 @@ from fpig.errors import FpigWarning, InputError
 from fpig.table.cells import arrow_text, is_text
 from fpig.table.conversion import plan_conversions
 from fpig.table.formats.choice import open_source
-from fpig.table.formats.source import ReadOptions, most_bytes
-from fpig.table.formats.threads import map_ahead
+from fpig.table.formats.source import ReadOptions, most_bytes, parse_ahead
 from fpig.table.frames import check_width, distinct_names, match_name
 from fpig.table.layout.rows import Chunk, RowMarker, regroup
 from fpig.table.numbers import EXACT_INTEGERS
@@ -41,6 +40,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
 
     Parameters
     ----------
+    path : str or path
     delimiter, decimal : str, optional
         The field separator and the decimal mark, by default found from the first rows.
     dates : {"dmy", "mdy"}, optional
@@ -55,6 +55,16 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         Take rows that look like units, totals or notes for data too.
     text : list of str, optional
         Columns to leave as they are, such as identifiers.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> _ = Path("prices.csv").write_text("item;price\\ntea;1,50\\nbun;0,75\\n")
+    >>> read_table("prices.csv")["price"].tolist()
+    [1.5, 0.75]
     """
     table = TableFile(path, **options)
     frame = table.read()
@@ -65,9 +75,21 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
 def read_chunks(
     path: str | os.PathLike[str], rows: int | None = None, **options: Any
 ) -> Iterator[pd.DataFrame]:
-    """Yield the rows of `read_table` in frames of about 16 MB, and at most `rows` rows.
+    """Read a table as `read_table` does, in frames of about 16 MB.
 
     Values do not depend on the chunking, but a column is text in a chunk where it has a word.
+
+    Parameters
+    ----------
+    path : str or path
+    rows : int, optional
+        The most rows in a frame.
+    **options
+        As for `read_table`.
+
+    Returns
+    -------
+    iterator of DataFrames
     """
     table = TableFile(path, **options)
 
@@ -235,7 +257,7 @@ class TableFile:
         done = 0.0
         with self._explained():
             chunks = self._chunks(rows, size or CHUNK_BYTES)
-            for result, share in map_ahead(lambda chunk: (convert(chunk), chunk.share), chunks):
+            for result, share in parse_ahead(lambda chunk: (convert(chunk), chunk.share), chunks):
                 yield result
                 if advance:
                     advance(share - done)

@@ -7,18 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fpig.numerics.hashing import mix
 from fpig.numerics.kernels import kernel
 from fpig.table.joining import join_rows, without_surplus_categories
 
 NO_LIMIT = np.uint64(2**64 - 1)
-
-
-@kernel(inline="always")
-def mix(value: Any) -> Any:
-    """Scramble a uint64, one to one (the SplitMix64 finaliser)."""
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
 
 
 @dataclass(frozen=True)

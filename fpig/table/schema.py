@@ -15,10 +15,20 @@ import pandas as pd
 from fpig.errors import FpigWarning, InputError
 from fpig.table.cells import cell_text
 from fpig.table.column import Column
-from fpig.table.frames import as_frame, has_labels, is_unnamed, loose_name, match_name, name_text
+from fpig.table.frames import (
+    Labels,
+    Table,
+    as_frame,
+    has_labels,
+    is_unnamed,
+    label_list,
+    loose_name,
+    match_name,
+    name_text,
+)
 from fpig.table.identifiers import naming
 from fpig.table.inference import COUNTER, Context, infer_column
-from fpig.table.missing_codes import named_codes
+from fpig.table.missing_codes import MissingCodes, named_codes
 from fpig.table.screening import plain_measurements
 
 __all__ = ["Column", "ColumnWarning", "Schema", "as_frame", "find_column"]
@@ -39,12 +49,12 @@ class Schema:
     @classmethod
     def infer(
         cls,
-        frame: Any,
+        frame: Table,
         *,
-        ignore: Any = (),
-        categorical: Any = (),
-        numeric: Any = (),
-        missing: Any = "auto",
+        ignore: Labels = (),
+        categorical: Labels = (),
+        numeric: Labels = (),
+        missing: MissingCodes = "auto",
         n_rows: int | None = None,
         weights: np.ndarray | None = None,
     ) -> "Schema":
@@ -86,7 +96,7 @@ class Schema:
         """The columns that are not left out."""
         return tuple(column for column in self.columns if column.kind != "ignored")
 
-    def align(self, X: Any, needed: Sequence[str] | None = None) -> pd.DataFrame:
+    def align(self, X: Table, needed: Sequence[str] | None = None) -> pd.DataFrame:
         """Return X as a frame that holds each used column under its name, without copying.
 
         Columns are matched by name (if need be, in another case or spacing), or by position
@@ -122,7 +132,13 @@ class Schema:
         return Schema(tuple(column.forgetting(present) for column in self.columns))
 
     def summary(self) -> pd.DataFrame:
-        """Return one row for each column: its name, its kind and a note on how it was read."""
+        """Say how each column was read.
+
+        Returns
+        -------
+        DataFrame
+            column, kind and note.
+        """
         rows = [(column.name, column.kind, column.note) for column in self.columns]
         return pd.DataFrame(rows, columns=["column", "kind", "note"])
 
@@ -150,7 +166,7 @@ class Schema:
             )
         changes = [f"{c.name!r} is left out ({c.note})" for c in dropped if c.note != _ASKED]
         changes += [
-            f"{column.name!r} has {column.note}{_stray_example(column, frame)}"
+            f"{column.name!r} has {column.note}{_unparseable_example(column, frame)}"
             for column in self.used
             if "read as missing" in column.note
         ]
@@ -170,13 +186,17 @@ def find_column(names: Sequence[str], wanted: Any) -> str:
     raise InputError(f"The table has no column {wanted!r}.{_hint(text, names)}")
 
 
-def _stray_example(column: Column, frame: pd.DataFrame) -> str:
+def _unparseable_example(column: Column, frame: pd.DataFrame) -> str:
     """Name a stray cell. Only the warning does, since a schema is saved and shown to others."""
     if "other text" not in column.note:
         return ""
     cells = frame[column.name]
-    strays = replace(column, words=()).numbers_and_strays(cells)[1]
-    return f", such as {min(map(cell_text, cells.iloc[strays]))[:40]!r}" if len(strays) else ""
+    unparseable = replace(column, words=()).coerce(cells)[1]
+    return (
+        f", such as {min(map(cell_text, cells.iloc[unparseable]))[:40]!r}"
+        if len(unparseable)
+        else ""
+    )
 
 
 def _retyped(fields: dict[str, Any], old: type, new: type) -> dict[str, Any]:
@@ -218,12 +238,10 @@ def _codes_by_column(names: list[str], missing: Any) -> dict[str, tuple[str, ...
     return {name: named.get(name) for name in names}
 
 
-def _requests(names: list[str], **options: Any) -> dict[str, str]:
+def _requests(names: list[str], **options: Labels) -> dict[str, str]:
     asked: dict[str, str] = {}
     for option, labels in options.items():
-        if labels is None:
-            continue
-        for label in [labels] if isinstance(labels, str | Integral) else labels:
+        for label in label_list(labels):
             name = find_column(names, label)
             if asked.setdefault(name, option) != option:
                 raise InputError(f"Column {name!r} is given as both {asked[name]} and {option}.")

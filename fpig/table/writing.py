@@ -4,7 +4,7 @@ import gzip
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fpig.errors import InputError
-from fpig.store.atomic import atomic_path, check_writable
+from fpig.store.atomic import atomic_path
 from fpig.table.formats.writers import escape_formulas, write_delimited, write_excel, write_parquet
 from fpig.table.frames import name_text
 
@@ -71,20 +71,6 @@ def output_format(path: PathLike) -> str:
     raise InputError(
         f"Cannot write {path}: its name must end in .csv, .tsv, .csv.gz, .xlsx or .parquet."
     )
-
-
-def check_outputs(inputs: Sequence[PathLike | None], outputs: Sequence[PathLike | None]) -> None:
-    """Refuse, before any work, an output that is an input, another output or out of reach."""
-    taken = {Path(path): "an input" for path in inputs if path and str(path) != "-"}
-    if "-" in map(str, inputs) and Path("/dev/stdin").is_file():
-        taken[Path("/dev/stdin")] = "an input"
-    for path in (Path(path) for path in outputs if path and str(path) != "-"):
-        for other, role in taken.items():
-            linked = path.exists() and other.exists() and path.samefile(other)
-            if linked or path.resolve().is_relative_to(other.resolve()):
-                raise InputError(f"Cannot write {path}: it is also {role}. Choose another name.")
-        check_writable(path)
-        taken[path] = "another output"
 
 
 @contextmanager

@@ -107,7 +107,7 @@ def _held_out(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct held-out rows in a random order, and how often the index holds each."""
     slots = snapshot.live_slots()
     numbers = holdout.draws(snapshot.rows.vectors, slots)
-    is_held = numbers < snapshot.held_share
+    is_held = numbers < snapshot.holdout_share
     _, firsts, copies = np.unique(numbers[is_held], return_index=True, return_counts=True)
     is_usable = copies * 2 <= len(slots)
     queries = snapshot.rows.vectors[slots[is_held][firsts[is_usable]]]

@@ -11,12 +11,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fpig.numerics.kmeans import (
+    squared_norms,
+)
+from fpig.numerics.pca import principal_subspace
 from fpig.numerics.threads import map_ranges, serial_blas
 from fpig.vectors import holdout
-from fpig.vectors.geometry import principal_subspace, squared_norms
-from fpig.vectors.lanes import LANES
 from fpig.vectors.packing import aligned_bytes, pack, padded, quantise_rows
 from fpig.vectors.router import Router
+from fpig.vectors.simd import SIMD_WIDTH
 
 # The columns of the kernel's table of cells.
 TABLE_COLUMNS = 6
@@ -42,12 +45,14 @@ class Cell:
         return cls(np.zeros(4 * depth, np.uint8), depth, 0, 0)
 
     @classmethod
-    def fit(cls, router: Router, rows: np.ndarray, slots: np.ndarray, held_share: float) -> "Cell":
+    def fit(
+        cls, router: Router, rows: np.ndarray, slots: np.ndarray, holdout_share: float
+    ) -> "Cell":
         """Encode `rows[slots]`. The held-out ones do not shape the PCA."""
         if len(slots) < 4:
             return cls.empty(router.depth).with_added(slots)
         projected, lost = router.project(rows[slots])
-        unseen = holdout.draws(rows, slots) < held_share
+        unseen = holdout.draws(rows, slots) < holdout_share
         seen = np.flatnonzero(~unseen | unseen.all())
         fitted = projected[seen[:: 1 + len(seen) // _MOST_FITTED]]
         mean = fitted.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -89,15 +94,15 @@ class Cell:
     def is_stale(self) -> bool:
         """Say whether so many members have come or gone that a new PCA would repay its cost."""
         coded = int(self._is_live().sum())
-        return len(self.slots) - self.coded > 3 + coded // 48 or self.coded > 2 * coded + LANES
+        return len(self.slots) - self.coded > 3 + coded // 48 or self.coded > 2 * coded + SIMD_WIDTH
 
     def is_sound(self, n_slots: int) -> bool:
         """Say whether the kernel can read this cell without leaving its memory or the rows'."""
         return bool(
             self.data.dtype == np.uint8
             and self.data.ndim == 1
-            and self.rank in range(0, self.depth + 1, LANES)
-            and self.coded in range(0, len(self.data), LANES)
+            and self.rank in range(0, self.depth + 1, SIMD_WIDTH)
+            and self.coded in range(0, len(self.data), SIMD_WIDTH)
             and len(self.data) in range(self.slots_offset + 4 * self.coded, 2**62, 4)
             and self.slots.max(initial=-1) < n_slots
             and self.slots[self.coded :].min(initial=0) >= 0
@@ -107,13 +112,13 @@ class Cell:
     def _blocks(self) -> np.ndarray:
         """Return the packed members as four-byte words, indexed by block, word and member."""
         words = self.data[self._members_offset : self.slots_offset].view(np.float32)
-        return words.reshape(-1, self.rank // 4 + 3, LANES)
+        return words.reshape(-1, self.rank // 4 + 3, SIMD_WIDTH)
 
     def _squares(self) -> np.ndarray:
         return self._blocks()[:, -2]
 
     def _is_live(self) -> np.ndarray:
-        return self.slots[: self.coded].reshape(-1, LANES) >= 0
+        return self.slots[: self.coded].reshape(-1, SIMD_WIDTH) >= 0
 
     def with_added(self, slots: np.ndarray) -> "Cell":
         return replace(self, data=_join([self.data, slots.astype(np.int32)]), stamp=new_stamp())
@@ -152,12 +157,12 @@ def _missed_cosines(missed: np.ndarray, lost_ratios: np.ndarray) -> np.ndarray:
 
 
 def fit_cells(
-    router: Router, rows: np.ndarray, groups: list[np.ndarray], held_share: float
+    router: Router, rows: np.ndarray, groups: list[np.ndarray], holdout_share: float
 ) -> list[Cell]:
     """Return a cell for each group of slots."""
 
     def fit(start: int, stop: int) -> list[Cell]:
-        return [Cell.fit(router, rows, slots, held_share) for slots in groups[start:stop]]
+        return [Cell.fit(router, rows, slots, holdout_share) for slots in groups[start:stop]]
 
     with serial_blas():
         return [cell for share in map_ranges(fit, len(groups), 8) for cell in share]

@@ -5,12 +5,11 @@ has changed. Over many changes, the cost of each then follows its own size.
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from fpig.errors import InputError
-from fpig.vectors.rows import as_ids, check_distinct
+from fpig.store.ids import IdKind, Ids, as_ids, check_distinct, next_ids, taken_ids, unknown_ids
 from fpig.vectors.snapshot import Snapshot, Tuning
 from fpig.vectors.space import Space
 from fpig.vectors.training import Partition, train
@@ -19,7 +18,7 @@ _RETUNE_SHARE = 0.1
 _RETRAIN_SHARE = 0.5
 
 
-class Catalogue:
+class SlotFinder:
     """Finds the slots of ids. It sorts each batch of a snapshot's rows when it first meets it."""
 
     def __init__(self) -> None:
@@ -28,15 +27,15 @@ class Catalogue:
     def find(self, snapshot: Snapshot, ids: np.ndarray) -> np.ndarray:
         """Return each id's slot, or -1 if it is not in the index."""
         spans = snapshot.rows.spans().items()
-        self._sorted = {
+        batches = self._sorted = {
             stamp: self._sorted.get(stamp) or _sort(snapshot.rows.ids, span)
             for stamp, span in spans
         }
         slots = np.full(len(ids), -1)
-        for names, places in self._sorted.values():  # An id's latest slot is the one that counts.
+        for names, own in batches.values():  # An id's latest slot is the one that counts.
             if len(names):
                 at = np.searchsorted(names, ids, side="right") - 1
-                slots = np.where(names[at] == ids, places[at], slots)
+                slots = np.where(names[at] == ids, own[at], slots)
         known = np.flatnonzero(slots >= 0)
         slots[known[~snapshot.holds(slots[known])]] = -1
         return slots
@@ -45,7 +44,7 @@ class Catalogue:
         """Return each id's slot, or raise an error that names an unknown id."""
         slots = self.find(snapshot, ids)
         if (slots < 0).any():
-            raise InputError(f"The id {ids.item(slots.argmin())!r} is not in the index.")
+            raise unknown_ids(ids[slots < 0])
         return slots
 
 
@@ -54,23 +53,29 @@ def _sort(ids: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
     return ids[order], order
 
 
-def start(vectors: np.ndarray, ids: Any, cosine: bool, partition: Partition | None) -> Snapshot:
+def start(
+    vectors: np.ndarray, ids: Ids | None, cosine: bool, partition: Partition | None
+) -> Snapshot:
     space = Space.choose(vectors, cosine)
-    ids, held = _new_ids(ids, len(vectors), None, 0), space.hold(vectors)
-    snapshot = train(space, held, space.remainders(vectors, held), ids, partition)
+    ids, stored = _new_ids(ids, len(vectors), None, 0), space.to_stored(vectors)
+    snapshot = train(space, stored, space.remainders(vectors, stored), ids, partition)
     return replace(snapshot, next_id=_next_id(ids, 0))
 
 
 def add(
-    old: Snapshot, catalogue: Catalogue, vectors: np.ndarray, ids: Any, partition: Partition | None
+    old: Snapshot,
+    finder: SlotFinder,
+    vectors: np.ndarray,
+    ids: Ids | None,
+    partition: Partition | None,
 ) -> tuple[Snapshot, np.ndarray]:
     """Return the next state, and the ids of the new vectors."""
-    ids = _new_ids(ids, len(vectors), old.rows.ids, old.next_id)
+    ids = _new_ids(ids, len(vectors), old.rows.id_kind, old.next_id)
     if not len(ids):
         return old, ids
-    taken = catalogue.find(old, ids) >= 0
+    taken = finder.find(old, ids) >= 0
     if taken.any():
-        raise InputError(f"The id {ids.item(taken.argmax())!r} is already in the index.")
+        raise taken_ids(ids[taken], "Give the new vectors other ids, or remove the old ones.")
     if len(old):
         new = _extended(old, vectors, ids, partition)
     else:
@@ -78,8 +83,8 @@ def add(
     return replace(new, next_id=_next_id(ids, old.next_id)), ids
 
 
-def remove(old: Snapshot, catalogue: Catalogue, ids: Any, partition: Partition | None) -> Snapshot:
-    slots = np.unique(catalogue.slots(old, as_ids(ids, old.rows.ids)))
+def remove(old: Snapshot, finder: SlotFinder, ids: Ids, partition: Partition | None) -> Snapshot:
+    slots = np.unique(finder.slots(old, as_ids(ids, old.rows.id_kind)))
     if old.changes + len(slots) <= _RETRAIN_SHARE * old.trained:
         return _retuned_if_due(old.without(slots))
     live = np.setdiff1d(old.live_slots(), slots, assume_unique=True)
@@ -90,23 +95,23 @@ def remove(old: Snapshot, catalogue: Catalogue, ids: Any, partition: Partition |
 def _extended(
     old: Snapshot, vectors: np.ndarray, ids: np.ndarray, partition: Partition | None
 ) -> Snapshot:
-    space, held = old.space, old.space.hold(vectors)
-    remainders = space.remainders(vectors, held, old.rows.has_remainders)
+    space, stored = old.space, old.space.to_stored(vectors)
+    remainders = space.remainders(vectors, stored, old.rows.has_remainders)
     fits = remainders.shape[1] == old.rows.remainders.shape[1]
     if fits and old.changes + len(ids) <= _RETRAIN_SHARE * old.trained:
-        return _retuned_if_due(old.with_added(held, remainders, ids))
+        return _retuned_if_due(old.with_added(stored, remainders, ids))
 
     live = old.live_slots()
     ids = np.concatenate([old.rows.ids[live], ids])
-    if space.suits(vectors, held):
-        held = np.concatenate([old.rows.vectors[live], held])
+    if space.suits(vectors, stored):
+        stored = np.concatenate([old.rows.vectors[live], stored])
         remainders = np.concatenate([old.rows.remainders[live], remainders])
     else:
         vectors = np.concatenate([old.originals(live), vectors])
         space = Space.choose(vectors, space.cosine)
-        held = space.hold(vectors)
-        remainders = space.remainders(vectors, held)
-    return _retrained(old, space, held, remainders, ids, partition)
+        stored = space.to_stored(vectors)
+        remainders = space.remainders(vectors, stored)
+    return _retrained(old, space, stored, remainders, ids, partition)
 
 
 def _retrained(
@@ -136,14 +141,10 @@ def _retuned_if_due(snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, tuning=replace(snapshot.tuning, changes=snapshot.changes, found={}))
 
 
-def _new_ids(ids: Any, count: int, like: np.ndarray | None, next_id: int) -> np.ndarray:
-    if ids is None:
-        if like is not None and len(like) and like.dtype == object:
-            raise InputError("This index's ids are text, so new vectors need ids too.")
-        if next_id + count >= 2**63:
-            raise InputError("No whole number is left above the highest id. Pass ids.")
-        return np.arange(next_id, next_id + count)
-    ids = as_ids(ids, like)
+def _new_ids(given: Ids | None, count: int, kind: IdKind | None, next_id: int) -> np.ndarray:
+    if given is None:
+        return next_ids(kind, next_id, count)
+    ids = as_ids(given, kind)
     if len(ids) != count:
         raise InputError(f"Got {len(ids):,} ids for {count:,} vectors.")
     check_distinct(ids)

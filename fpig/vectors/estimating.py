@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fpig.numerics.lanes import lane_max, lane_min, lane_sum, larger, smaller, store
+from fpig.numerics.simd import lane_max, lane_min, lane_sum, larger, smaller, store
 from fpig.vectors.cells import ADDRESS, CODED, LIVE, RANK
-from fpig.vectors.lanes import LANES, load, pointer, spread, store_rounded
 from fpig.vectors.packing import TERM_BYTES, VECTOR_PEAK, block_product
 from fpig.vectors.selection import LARGEST, find_at_most, kth_smallest, step
+from fpig.vectors.simd import SIMD_WIDTH, load, pointer, spread, store_rounded
 
 # A projected query is followed by its squared distance from the axes' span, by the least rough
 # distance to a centre, and by a bound on the error of those distances.
@@ -22,16 +22,16 @@ _f32 = np.float32
 @step
 def project(plan: Any, query: Any, floats: Any, small: Any, projected: Any) -> bool:
     """Write a query on the global axes. Return False if it is not finite, or too large."""
-    mean, width = pointer(plan.mean, _f32), -(-len(query) // LANES) * LANES
+    mean, width = pointer(plan.mean, _f32), -(-len(query) // SIMD_WIDTH) * SIMD_WIDTH
     centred = floats if plan.n_axes else projected
-    store(centred, width - LANES, spread(0))
+    store(centred, width - SIMD_WIDTH, spread(0))
     for at in range(len(query)):
         centred[at] = query[at] - mean[at]
     square = _multiply(
         pointer(plan.axes, np.uint8), 0, plan.n_axes, centred, width, small, projected
     )
     inside = spread(0)
-    for at in range(0, plan.n_axes, LANES):
+    for at in range(0, plan.n_axes, SIMD_WIDTH):
         inside = inside + load(projected, at) * load(projected, at)
     projected[plan.depth + OUTSIDE] = max(square - lane_sum(inside), _f32(0)) if plan.n_axes else 0
     return square < _LARGEST_SQUARE
@@ -43,9 +43,9 @@ def measure_cells(plan: Any, query: Any, small: Any, rough: Any) -> None:
     packed, width = pointer(plan.packed_centres, np.uint8), plan.routed
     unit, total, square = _to_bytes(query, width, small)
     least, at = spread(np.inf), 0
-    for cell in range(0, plan.n_cells, LANES):
+    for cell in range(0, plan.n_cells, SIMD_WIDTH):
         products = block_product(packed, at, small, width, total)
-        at += LANES * width
+        at += SIMD_WIDTH * width
         squares = (
             load(packed, at + TERM_BYTES) + square - products * load(packed, at) * (_f32(2) * unit)
         )
@@ -73,7 +73,7 @@ def choose_cells(
         nearest = LARGEST
         for probe in range(count):
             sums = spread(0)
-            for at in range(0, plan.routed, LANES):
+            for at in range(0, plan.routed, SIMD_WIDTH):
                 difference = load(query, at) - load(centres, probes[probe] * plan.routed + at)
                 sums = sums + difference * difference
             squares[probe] = lane_sum(sums)
@@ -105,7 +105,7 @@ def estimate(
 ) -> None:
     """Write a cell's estimated squared distances from `scores[start]`, and lower `minima`."""
     data, rank, depth = pointer(cell[ADDRESS], np.uint8), cell[RANK], plan.depth
-    for at in range(0, depth, LANES):
+    for at in range(0, depth, SIMD_WIDTH):
         store(floats, at, load(query, at) - load(data, 4 * at))
     base = query[depth + OUTSIDE] + _multiply(data, 4 * depth, rank, floats, depth, small, floats)
     unit, total, inside = _to_bytes(floats, rank, small)
@@ -113,26 +113,26 @@ def estimate(
     base -= BLUR * base
     at = 4 * depth + rank * (depth + 4)
     lane = start % len(minima)
-    for row in range(start, start + cell[CODED], LANES):
+    for row in range(start, start + cell[CODED], SIMD_WIDTH):
         products = block_product(data, at, small, rank, total)
-        at += LANES * rank
+        at += SIMD_WIDTH * rank
         squares = load(data, at + TERM_BYTES) + base - load(data, at + 2 * TERM_BYTES) * outside
         squares = squares - products * (load(data, at) * (_f32(2) * unit))
         at += 3 * TERM_BYTES
         store(scores, row, squares)
         store(minima, lane, smaller(load(minima, lane), squares))
-        lane = lane + LANES if lane + LANES < len(minima) else 0
+        lane = lane + SIMD_WIDTH if lane + SIMD_WIDTH < len(minima) else 0
 
 
 @step
 def _to_bytes(values: Any, size: int, small: Any) -> tuple[Any, Any, Any]:
     """Round `values[:size]` to bytes. Return their unit, their sum and the squared norm."""
     peaks, squares, totals = spread(1e-34), spread(0), spread(0)
-    for at in range(0, size, LANES):
+    for at in range(0, size, SIMD_WIDTH):
         part = load(values, at) * load(values, at)
         peaks, squares = larger(peaks, part), squares + part
     peak = np.sqrt(lane_max(peaks))
-    for at in range(0, size, LANES):
+    for at in range(0, size, SIMD_WIDTH):
         totals = totals + store_rounded(small, at, load(values, at) * (_f32(VECTOR_PEAK) / peak))
     return peak * _f32(1 / VECTOR_PEAK), np.int32(lane_sum(totals)), lane_sum(squares)
 
@@ -143,8 +143,8 @@ def _multiply(
 ) -> Any:
     """Put a packed matrix times `values` in `out[:size]`. Return the values' squared norm."""
     unit, total, square = _to_bytes(values, depth, small)
-    for row in range(0, size, LANES):
+    for row in range(0, size, SIMD_WIDTH):
         products = block_product(packed, at, small, depth, total)
-        store(out, row, products * load(packed, at + LANES * depth) * unit)
-        at += LANES * depth + TERM_BYTES
+        store(out, row, products * load(packed, at + SIMD_WIDTH * depth) * unit)
+        at += SIMD_WIDTH * depth + TERM_BYTES
     return square

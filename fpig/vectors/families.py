@@ -47,7 +47,7 @@ def without_families(
     stays = np.ones(len(snapshot.rows.ids), bool)
     stays[list(gone)] = False
     groups = [cell.members()[stays[cell.members()]] for cell in snapshot.cells]
-    cells = fit_cells(snapshot.router, snapshot.rows.vectors, groups, snapshot.held_share)
+    cells = fit_cells(snapshot.router, snapshot.rows.vectors, groups, snapshot.holdout_share)
     return snapshot.with_cells(cells), queries[chosen]
 
 

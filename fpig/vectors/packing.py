@@ -14,18 +14,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fpig.numerics.lanes import WORD, call, place, repeat, shuffle
-from fpig.vectors.lanes import FLOATS, LANES, SHORT, lanes
+from fpig.numerics.simd import WORD, address_of, call, repeat, shuffle
+from fpig.vectors.simd import FLOATS, SHORT, SIMD_WIDTH, lanes
 
-TERM_BYTES = 4 * LANES
+TERM_BYTES = 4 * SIMD_WIDTH
 VECTOR_PEAK = 63
 _OFFSET = 128
-_WORDS = ir.VectorType(WORD, LANES)
+_WORDS = ir.VectorType(WORD, SIMD_WIDTH)
 
 
 def padded(size: int) -> int:
     """Round a size up to whole blocks."""
-    return -(-size // LANES) * LANES
+    return -(-size // SIMD_WIDTH) * SIMD_WIDTH
 
 
 def aligned_bytes(size: int) -> np.ndarray:
@@ -43,15 +43,15 @@ def quantise_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def pack(codes: np.ndarray, scales: np.ndarray, *terms: np.ndarray) -> np.ndarray:
     """Return the blocks of a matrix, end to end. Padding rows get an infinite first term."""
     size, depth = codes.shape
-    blocks = padded(size) // LANES
+    blocks = padded(size) // SIMD_WIDTH
     grid = np.full((padded(size), padded(depth)), _OFFSET, np.uint8)
     grid[:size, :depth] = codes + _OFFSET
     numbers = np.zeros((1 + len(terms), padded(size)), np.float32)
     numbers[1:2] = np.inf
     numbers[:, :size] = scales, *terms
     parts = (
-        grid.view(np.uint32).reshape(blocks, LANES, padded(depth) // 4).transpose(0, 2, 1),
-        numbers.view(np.uint32).reshape(len(numbers), blocks, LANES).transpose(1, 0, 2),
+        grid.view(np.uint32).reshape(blocks, SIMD_WIDTH, padded(depth) // 4).transpose(0, 2, 1),
+        numbers.view(np.uint32).reshape(len(numbers), blocks, SIMD_WIDTH).transpose(1, 0, 2),
     )
     packed = aligned_bytes(grid.nbytes + numbers.nbytes)
     packed.view(np.uint32)[:] = np.concatenate(parts, axis=1).ravel()
@@ -72,12 +72,12 @@ def _add_by_avx2(builder: Any, sums: Any, codes: Any, quad: Any) -> Any:
         pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", shorts, *both)
         words = ir.VectorType(WORD, 8)
         halves.append(call(builder, "llvm.x86.avx2.pmadd.wd", words, pairs, shorts([1] * 16)))
-    return builder.add(sums, shuffle(builder, halves[0], halves[1], range(LANES)))
+    return builder.add(sums, shuffle(builder, halves[0], halves[1], range(SIMD_WIDTH)))
 
 
 def _add_portably(builder: Any, sums: Any, codes: Any, quad: Any) -> Any:
-    shorts = ir.VectorType(SHORT, 2 * LANES)
-    eight, sixteen = shorts([8] * 2 * LANES), _WORDS([16] * LANES)
+    shorts = ir.VectorType(SHORT, 2 * SIMD_WIDTH)
+    eight, sixteen = shorts([8] * 2 * SIMD_WIDTH), _WORDS([16] * SIMD_WIDTH)
     codes, quad = builder.bitcast(codes, shorts), builder.bitcast(quad, shorts)
     low = builder.mul(
         builder.lshr(builder.shl(codes, eight), eight),
@@ -103,7 +103,7 @@ def block_product(typing: Any, packed: Any, at: Any, vector: Any, depth: Any, to
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         add = _adder(context)
-        codes = place(context, builder, signature, arguments, _WORDS)
+        codes = address_of(context, builder, signature, arguments, _WORDS)
         start = context.make_array(vector)(context, builder, arguments[2]).data
         quads = builder.bitcast(start, WORD.as_pointer())
         # VNNI adds with a long latency, which separate sums hide.
@@ -113,10 +113,10 @@ def block_product(typing: Any, packed: Any, at: Any, vector: Any, depth: Any, to
         with cgutils.for_range(builder, builder.lshr(arguments[3], index(4))) as loop:
             for step in range(4):
                 line = [builder.add(builder.shl(loop.index, index(2)), index(step))]
-                quad = repeat(builder, builder.load(builder.gep(quads, line), align=1), LANES)
+                quad = repeat(builder, builder.load(builder.gep(quads, line), align=1), SIMD_WIDTH)
                 row, chain = builder.load(builder.gep(codes, line), align=1), sums[step % chains]
                 builder.store(add(builder, builder.load(chain), row, quad), chain)
-        result = repeat(builder, builder.mul(arguments[4], WORD(-_OFFSET)), LANES)
+        result = repeat(builder, builder.mul(arguments[4], WORD(-_OFFSET)), SIMD_WIDTH)
         for chain in sums:
             result = builder.add(result, builder.load(chain))
         return builder.sitofp(result, FLOATS)

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from fpig.numerics.threads import map_ranges, serial_blas
-from fpig.vectors.geometry import (
+from fpig.numerics.kmeans import (
     label_means,
     nearest_centres,
-    principal_axes,
-    rough_kmeans,
+    quantise,
     squared_norms,
 )
-from fpig.vectors.lanes import LANES
+from fpig.numerics.pca import principal_axes
+from fpig.numerics.threads import map_ranges, serial_blas
 from fpig.vectors.packing import pack, padded, quantise_rows
+from fpig.vectors.simd import SIMD_WIDTH
 
 _KEPT_VARIANCE = 0.93
 _ROUTED_VARIANCE = 0.88
@@ -58,7 +58,7 @@ class Router:
             else:
                 count = min(cell_count(size), len(sample))
                 found = label_means(
-                    leading, rough_kmeans(leading, count, _ROUNDS, np.random.default_rng(0))
+                    leading, quantise(leading, count, _ROUNDS, np.random.default_rng(0))
                 )
             found = _chain(found)
             cells = nearest_centres(leading, found)[0]
@@ -138,7 +138,7 @@ def _projections(centred: np.ndarray) -> list[tuple[np.ndarray, int]]:
         return [none]
     rows = centred[:: 1 + len(centred) // 6_000]
     total = squared_norms(rows).sum(dtype=np.float64) / len(rows)
-    most = min(3 * width // 4, 512, len(rows) // 4) // LANES * LANES
+    most = min(3 * width // 4, 512, len(rows) // 4) // SIMD_WIDTH * SIMD_WIDTH
     for tried in sorted({min(most, 256), most} - {0}):
         axes, variances = principal_axes(rows, tried)
         kept = np.cumsum(variances)

@@ -2,53 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
 from fpig.errors import InputError
+from fpig.store.ids import IdKind, id_kind
 from fpig.vectors.cells import new_stamp
 
 MOST_VECTORS = 2**31 - 1
 _LARGEST_MERGED = 2_048
-
-
-def as_ids(ids: Any, like: np.ndarray | None = None) -> np.ndarray:
-    """Return a new array of int64 or of str objects, of the same kind as `like` if that has any.
-
-    NumPy's fixed-width text would pad every id to the length of the longest.
-    """
-    is_bare = isinstance(ids, str) or not hasattr(ids, "__iter__")
-    items = [ids] if is_bare else ids if hasattr(ids, "__array__") else list(ids)
-    array = np.asarray(items, dtype=object if isinstance(items, list) else None)
-    if array.ndim > 1:
-        raise InputError(f"Expected one id a vector, but got an array of shape {array.shape}.")
-    array = array.reshape(-1)
-    if not len(array):
-        return np.empty(0, np.int64 if like is None else like.dtype)
-    kinds = set(map(type, array)) if array.dtype.kind in "OT" else {array.dtype.type}
-    if all(issubclass(kind, str) for kind in kinds):
-        array = np.fromiter(map(str.__str__, array.tolist()), object, len(array))
-    elif all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
-        if not -(2**63) <= int(array.min()) <= int(array.max()) < 2**63:
-            raise InputError("Whole-number ids must fit in 64 signed bits. Pass them as text.")
-        array = array.astype(np.int64)
-    else:
-        names = " and ".join(sorted(kind.__name__ for kind in kinds))
-        raise InputError(f"Ids must be all whole numbers or all text, not {names}.")
-    if like is not None and len(like) and like.dtype.kind != array.dtype.kind:
-        wanted = "text" if like.dtype == object else "whole numbers"
-        raise InputError(f"This index's ids are {wanted}, unlike {array.item(0)!r}.")
-    return array
-
-
-def check_distinct(ids: np.ndarray) -> None:
-    if ids.dtype == object and len(set(ids)) == len(ids):  # Sorting text is slow.
-        return
-    ordered = np.sort(ids)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if len(repeated):
-        raise InputError(f"The id {repeated.item(0)!r} is given more than once.")
 
 
 @dataclass(frozen=True)
@@ -81,11 +43,15 @@ class Rows:
         return self.vectors, self.remainders, self.ids, self.homes
 
     @property
+    def id_kind(self) -> IdKind | None:
+        return id_kind(self.ids) if len(self.ids) else None
+
+    @property
     def has_remainders(self) -> bool:
         return self.remainders.shape[1] > 0
 
     def precise(self, slots: np.ndarray) -> np.ndarray:
-        """Return held vectors with all the digits that are kept of them."""
+        """Return stored vectors with all the digits that are kept of them."""
         if not self.has_remainders:
             return self.vectors[slots]
         return self.vectors[slots].astype(np.float64) + self.remainders[slots]

@@ -1,7 +1,6 @@
 """An index in an fpig file. Every part is named by a stamp, so only what changed is moved."""
 
 import json
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -12,12 +11,12 @@ from fpig.store.connection import damaged
 from fpig.store.file import Transaction
 from fpig.vectors.calibration import Goal
 from fpig.vectors.cells import Cell, side_by_side
-from fpig.vectors.lanes import LANES
 from fpig.vectors.packing import padded
 from fpig.vectors.router import Router
 from fpig.vectors.rows import Rows
+from fpig.vectors.simd import SIMD_WIDTH
 from fpig.vectors.snapshot import Snapshot, Tuning
-from fpig.vectors.space import Space, reach_of
+from fpig.vectors.space import Space
 
 
 def write_snapshot(tx: Transaction, prefix: str, snapshot: Snapshot, options: dict) -> None:
@@ -54,7 +53,7 @@ def write_snapshot(tx: Transaction, prefix: str, snapshot: Snapshot, options: di
     found = [[*goal, *values] for goal, values in list(tuning.found.items())]
     head = {
         "options": options,
-        "space": [space.scale, space.cosine, *([space.reach] if space.reach < math.inf else [])],
+        "space": [space.scale, space.cosine, space.reach],
         "router": [router.rank, router.typical, router.lost, router.is_custom],
         "snapshot": snapshot.counts,
         "tuning": [tuning.changes, tuning.stamp, found],
@@ -75,8 +74,6 @@ def read_snapshot(tx: Transaction, prefix: str, known: Snapshot | None) -> tuple
             remainders = part("remainders", stamp)
         if ids.dtype == np.uint8:
             ids = np.array(json.loads(ids.tobytes()), object)
-        elif ids.dtype.kind == "U":  # Format version 1.
-            ids = ids.astype(object)
         return [vectors, remainders, ids, part("homes", stamp)]
 
     head = tx.get_json(f"{prefix}head")
@@ -92,8 +89,6 @@ def read_snapshot(tx: Transaction, prefix: str, known: Snapshot | None) -> tuple
             part("mean", stamp), part("axes", stamp), part("centres", stamp), *head["router"]
         )
         rows, old_cells = _read_rows(batch, batches, None), {}
-        if space.reach == math.inf:  # Format version 1 does not store it.
-            space = replace(space, reach=reach_of(rows.vectors))
 
     layout = tx.get_array(f"{prefix}cells").tolist()
     new = [
@@ -149,9 +144,10 @@ def _fit_together(
         and rows.ids.dtype in (np.int64, object)
         and rows.vectors.shape == (len(rows.ids), width)
         and router.mean.shape == router.axes.shape[1:] == (width,)
-        and router.depth % LANES == 0
+        and router.depth % SIMD_WIDTH == 0
         and router.depth <= padded(width)
         and len(router.centres) == n_cells
-        and router.centres.shape[1:] in [(size,) for size in range(LANES, router.depth + 1, LANES)]
+        and router.centres.shape[1:]
+        in [(size,) for size in range(SIMD_WIDTH, router.depth + 1, SIMD_WIDTH)]
         and all(cell.is_sound(len(rows.ids)) for cell in cells)
     )

@@ -6,11 +6,11 @@ import numpy as np
 from numba import carray
 
 from fpig.numerics.kernels import kernel
-from fpig.numerics.lanes import lane_sum, store
+from fpig.numerics.simd import lane_sum, store
 from fpig.vectors.cells import ADDRESS, CODED, FRESH, LIVE, SLOTS, TABLE_COLUMNS
 from fpig.vectors.estimating import BLUR, LEAST, choose_cells, estimate, measure_cells, project
-from fpig.vectors.lanes import LANES, load, load_values, pointer, prefetch, spread
 from fpig.vectors.selection import LARGEST, find_at_most, kth_smallest, sort_smallest, step
+from fpig.vectors.simd import SIMD_WIDTH, load, load_values, pointer, prefetch, spread
 
 # The index travels as one record, since each array passed to numba costs a third of a microsecond.
 PLAN_FIELDS = {
@@ -41,13 +41,16 @@ def search(
     table = carray(pointer(plan.table, np.int64), (plan.n_cells, TABLE_COLUMNS))
     names = pointer(plan.ids, np.int64)
     level = max(k, plan.level)
-    cell_room, row_room = plan.n_cells + 4 * LANES, plan.n_rows + LANES * (plan.n_cells + 8)
+    cell_room, row_room = (
+        plan.n_cells + 4 * SIMD_WIDTH,
+        plan.n_rows + SIMD_WIDTH * (plan.n_cells + 8),
+    )
 
-    projected = np.empty((n_queries, plan.depth + LANES), _f32)
+    projected = np.empty((n_queries, plan.depth + SIMD_WIDTH), _f32)
     rough = np.empty((n_queries, cell_room), _f32)
-    floats = np.empty(max(queries.shape[1] + LANES, cell_room), _f32)
+    floats = np.empty(max(queries.shape[1] + SIMD_WIDTH, cell_room), _f32)
     small = np.empty(len(floats), np.int8)
-    minima = np.empty((4 * level + LANES) // LANES * LANES, _f32)
+    minima = np.empty((4 * level + SIMD_WIDTH) // SIMD_WIDTH * SIMD_WIDTH, _f32)
     scores = np.empty(row_room, _f32)
     whole = np.empty(2 * cell_room + n_queries + 48 + row_room, np.int64)
     probes, starts = whole[:cell_room], whole[cell_room : 2 * cell_room]
@@ -69,7 +72,7 @@ def search(
         query = projected[at]
         _fetch(queries, at)
         n_probes, nearest = choose_cells(plan, query, rough[at], table, k, probes, floats)
-        for lane in range(0, len(minima), LANES):
+        for lane in range(0, len(minima), SIMD_WIDTH):
             store(minima, lane, spread(np.inf))
         starts[0] = 0
         for probe in range(n_probes):
@@ -104,7 +107,7 @@ def search(
 @step
 def _fetch(queries: np.ndarray, at: int) -> None:
     if len(queries) > 1:
-        for column in range(0, queries.shape[1], LANES):
+        for column in range(0, queries.shape[1], SIMD_WIDTH):
             prefetch(queries, at * queries.shape[1] + column)
 
 
@@ -136,24 +139,24 @@ def _measure(query: np.ndarray, rows: Any, item_bytes: int, keys: np.ndarray, co
     for at in range(min(ahead, count)):
         for column in range(0, width, 64 // item_bytes):
             prefetch(rows, keys[at] * width + column)
-    wide = width - width % (4 * LANES)
+    wide = width - width % (4 * SIMD_WIDTH)
     for at in range(count):
         start, later = keys[at] * width, keys[min(at + ahead, count - 1)] * width
         sums, other_sums = spread(0), spread(0)
-        for first in range(0, wide, 4 * LANES):
+        for first in range(0, wide, 4 * SIMD_WIDTH):
             for block in range(4):
-                column = first + block * LANES
+                column = first + block * SIMD_WIDTH
                 if item_bytes > 1 or block == 0:
                     prefetch(rows, later + column)
                 difference = load(query, column) - load_values(rows, start + column)
                 sums, other_sums = other_sums, sums + difference * difference
-        for column in range(wide, width - LANES + 1, LANES):
+        for column in range(wide, width - SIMD_WIDTH + 1, SIMD_WIDTH):
             prefetch(rows, later + column)
             difference = load(query, column) - load_values(rows, start + column)
             sums = sums + difference * difference
         prefetch(rows, later + width - 1)
         square = lane_sum(sums + other_sums)
-        for column in range(width - width % LANES, width):
+        for column in range(width - width % SIMD_WIDTH, width):
             rest = query[column] - _f32(rows[start + column])
             square += rest * rest
         keys[at] |= np.int64(_f32(square).view(np.int32)) << 32

@@ -58,7 +58,7 @@ class Searcher:
         self._plan = np.array([tuple(fields[name] for name in scanning.PLAN_FIELDS)], scanning.PLAN)
 
     def run(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
-        """Return distances, ids and the counts of `Effort`, for queries in held coordinates."""
+        """Return distances, ids and the counts of `Effort`, for queries in stored coordinates."""
         shape = len(queries), self._k
         distances, ids = np.empty(shape, np.float32), np.empty(shape, np.int64)
         if shape[0] < 2 * _QUERIES_A_THREAD:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from fpig.numerics.kernels import kernel
-from fpig.numerics.lanes import at_most, count_bits, lowest_bit
-from fpig.vectors.lanes import LANES, load
+from fpig.numerics.simd import at_most, count_bits, lowest_bit
+from fpig.numerics.top_k import sift_down, sort_heap
+from fpig.vectors.simd import SIMD_WIDTH, load
 
 # Padding and removed vectors score infinity, so this limit admits all others.
 LARGEST = np.finfo(np.float32).max
 _LARGEST_BITS = int(LARGEST.view(np.int32))
-# A kernel that allocates nothing can skip numba's reference counting, which is atomic and slow.
-step = kernel(_nrt=False, no_cpython_wrapper=True)
+step = kernel(no_cpython_wrapper=True)  # For kernels that only other kernels call.
 
 
 @step
@@ -24,7 +24,7 @@ def kth_smallest(values: np.ndarray, start: int, stop: int, k: int, tolerance: i
         middle = (low + high) >> 1
         limit = np.int32(middle).view(np.float32)
         count = 0
-        for at in range(start, stop, LANES):
+        for at in range(start, stop, SIMD_WIDTH):
             count += count_bits(at_most(load(values, at), limit))
         is_short = (count - k) >> 63
         low += (middle - low) & is_short
@@ -40,11 +40,11 @@ def find_at_most(
 
     It reads, but ignores, up to three blocks past `stop`, and writes one item past the count.
     """
-    for at in range(start, stop, 4 * LANES):
+    for at in range(start, stop, 4 * SIMD_WIDTH):
         bits = 0
-        for block in range(0, 4 * LANES, LANES):
+        for block in range(0, 4 * SIMD_WIDTH, SIMD_WIDTH):
             bits |= at_most(load(values, at + block), limit) << block
-        if stop - at < 4 * LANES:
+        if stop - at < 4 * SIMD_WIDTH:
             bits &= (1 << (stop - at)) - 1
         while bits:
             found[count] = at + lowest_bit(bits)
@@ -66,23 +66,10 @@ def sort_smallest(keys: np.ndarray, count: int, k: int) -> None:
                 rank += keys[other] < key
             keys[rank] = key
         return
+    heap = keys[:k]  # A key holds both a cost and its item.
     for root in range(k // 2 - 1, -1, -1):
-        _sink(keys, root, k, keys[root])
+        sift_down(heap, heap, root, heap[root], heap[root])
     for at in range(k, count):
-        if keys[at] < keys[0]:
-            _sink(keys, 0, k, keys[at])
-    for last in range(k - 1, 0, -1):
-        key, keys[last] = keys[last], keys[0]
-        _sink(keys, 0, last, key)
-
-
-@step
-def _sink(heap: np.ndarray, at: int, size: int, key: int) -> None:
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        child += heap[min(child + 1, size - 1)] > heap[child]
-        if heap[child] <= key:
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = key
+        if keys[at] < heap[0]:
+            sift_down(heap, heap, 0, keys[at], keys[at])
+    sort_heap(heap, heap)

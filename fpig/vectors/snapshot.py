@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fpig.numerics.kmeans import (
+    label_groups,
+)
 from fpig.vectors.cells import LIVE, Cell, fit_cells, new_stamp
-from fpig.vectors.geometry import label_groups
 from fpig.vectors.router import Router
 from fpig.vectors.rows import Rows
 from fpig.vectors.space import Space
@@ -32,7 +34,7 @@ class Snapshot:
     table: np.ndarray  # The kernel's view of `cells`, by address.
     tuning: Tuning
     trained: int  # The vectors there were at training.
-    held_share: float
+    holdout_share: float
     changes: int = 0  # The vectors added and removed since.
     next_id: int = 0
     stamp: int = field(default_factory=new_stamp)  # Of `space` and `router`.
@@ -53,7 +55,7 @@ class Snapshot:
     @property
     def counts(self) -> tuple[int, float, int, int, int]:
         """The fields after `tuning`."""
-        return self.trained, self.held_share, self.changes, self.next_id, self.stamp
+        return self.trained, self.holdout_share, self.changes, self.next_id, self.stamp
 
     def __reduce__(self) -> tuple:
         # A copy's cells lie at other addresses.
@@ -85,6 +87,14 @@ class Snapshot:
         """Say of each slot whether its vector is still in the index."""
         members = [self.cells[home].slots for home in np.unique(self.rows.homes[slots])]
         return np.isin(slots, np.concatenate([slots[:0], *members]))
+
+    def is_consistent(self) -> bool:
+        """Say whether each vector is in its home cell and no other, and has an id of its own."""
+        live = self.live_slots()
+        at_home = (
+            (self.rows.homes[cell.members()] == at).all() for at, cell in enumerate(self.cells)
+        )
+        return all(at_home) and len(set(self.rows.ids[live].tolist())) == len(live)
 
     def with_cells(self, cells: list[Cell]) -> "Snapshot":
         return self.assemble(self.space, self.router, self.rows, cells, self.tuning, *self.counts)
@@ -121,7 +131,9 @@ class Snapshot:
         stale = [home for home, cell in changed.items() if self.router.rank and cell.is_stale()]
         groups = [changed[home].members() for home in stale]
         changed.update(
-            zip(stale, fit_cells(self.router, rows.vectors, groups, self.held_share), strict=True)
+            zip(
+                stale, fit_cells(self.router, rows.vectors, groups, self.holdout_share), strict=True
+            )
         )
         cells, table = list(self.cells), self.table.copy()
         for home, cell in changed.items():

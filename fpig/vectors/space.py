@@ -1,4 +1,4 @@
-"""Checking users' vectors, and the float32 coordinates in which they are held."""
+"""Checking users' vectors, and the float32 coordinates in which they are stored."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,8 +9,10 @@ import numpy as np
 
 from fpig.errors import InputError
 from fpig.numerics.kernels import kernel
+from fpig.numerics.kmeans import (
+    squared_norms,
+)
 from fpig.numerics.threads import map_ranges
-from fpig.vectors.geometry import squared_norms
 
 MOST_DIMENSIONS = 65_536  # Byte products of more could overflow 32 bits.
 _LARGEST_SQUARE = 1e32
@@ -44,11 +46,11 @@ def as_vectors(X: Any, width: int | None = None) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Space:
-    """A vector x is held as (x − origin) × scale, after division by its length if `cosine`.
+    """A vector x is stored as (x − origin) × scale, after division by its length if `cosine`.
 
     The origin and the scale stay 0 and 1 unless float32 would lose the data otherwise, or a
     scale of 255 makes all values whole bytes. No one origin suits groups that lie very far apart:
-    beyond `reach` from it, in held units, float32 blurs the distances between neighbours.
+    beyond `reach` from it, in stored units, float32 blurs the distances between neighbours.
     """
 
     origin: np.ndarray
@@ -80,11 +82,11 @@ class Space:
 
     @cached_property
     def _plain_shape(self) -> tuple[int, ...] | None:
-        """The shape of a float32 vector that is held as it is, if any is."""
+        """The shape of a float32 vector that is stored as it is, if any is."""
         return None if self.cosine or self.scale != 1 or self.origin.any() else self.origin.shape
 
     def queries(self, Q: Any) -> np.ndarray:
-        """Return queries in held coordinates. If they need no conversion, they are unchecked."""
+        """Return queries in stored coordinates. If they need no conversion, they are unchecked."""
         if type(Q) is np.ndarray and Q.dtype is _FLOAT32 and Q.flags.carray:
             if Q.shape[1:] == self._plain_shape:
                 return Q
@@ -95,13 +97,13 @@ class Space:
     def enter(self, vectors: np.ndarray, noun: str, first: int = 0) -> np.ndarray:
         """Return new float32 coordinates, or raise an error that names the row at fault."""
         vectors = np.ascontiguousarray(vectors, None if vectors.dtype is _FLOAT32 else np.float64)
-        held = np.empty(vectors.shape, np.float32)
-        bad = _transform(vectors, self.origin, self.scale, self.cosine, held)
+        stored = np.empty(vectors.shape, np.float32)
+        bad = _transform(vectors, self.origin, self.scale, self.cosine, stored)
         if bad >= 0:
             raise self._fault(vectors[bad], f"{noun} {first + bad}")
-        return held
+        return stored
 
-    def hold(self, vectors: np.ndarray) -> np.ndarray:
+    def to_stored(self, vectors: np.ndarray) -> np.ndarray:
         """Return the rows to keep: as bytes if that loses nothing, and otherwise as float32."""
         step = 1 + (1 << 18) // vectors.shape[1]
 
@@ -120,35 +122,39 @@ class Space:
         return rows
 
     def precise(self, vectors: np.ndarray) -> np.ndarray:
-        """Return sound vectors in held coordinates, as float64."""
-        held = np.empty(vectors.shape)
+        """Return sound vectors in stored coordinates, as float64."""
+        stored = np.empty(vectors.shape)
         vectors = np.ascontiguousarray(vectors, np.float64)
-        _transform(vectors, self.origin, self.scale, self.cosine, held)
-        return held
+        _transform(vectors, self.origin, self.scale, self.cosine, stored)
+        return stored
 
-    def is_far(self, held: np.ndarray, share: float = 1.0) -> np.ndarray:
+    def is_far(self, stored: np.ndarray, share: float = 1.0) -> np.ndarray:
         """Mark the rows that lie beyond a share of the reach."""
-        if held.dtype == np.uint8:
-            return np.zeros(len(held), bool)
-        return np.sqrt(squared_norms(held)) > np.float64(share * self.reach)
+        if stored.dtype == np.uint8:
+            return np.zeros(len(stored), bool)
+        return np.sqrt(squared_norms(stored)) > np.float64(share * self.reach)
 
-    def suits(self, vectors: np.ndarray, held: np.ndarray) -> bool:
+    def suits(self, vectors: np.ndarray, stored: np.ndarray) -> bool:
         """Say whether new vectors lie within reach, by the gaps among the old and among them."""
         reach = min(self.reach, reach_of(self.precise(_sample(vectors))))
-        return self.reach < math.inf and not replace(self, reach=reach).is_far(held).any()
+        return self.reach < math.inf and not replace(self, reach=reach).is_far(stored).any()
 
-    def remainders(self, vectors: np.ndarray, held: np.ndarray, wanted: bool = False) -> np.ndarray:
+    def remainders(
+        self, vectors: np.ndarray, stored: np.ndarray, wanted: bool = False
+    ) -> np.ndarray:
         """Return what rounding took from far rows; if nothing, no columns unless `wanted`."""
-        far = np.flatnonzero(self.is_far(held))
-        lost = self.precise(vectors[far]) - held[far] if len(far) else np.zeros((0, held.shape[1]))
+        far = np.flatnonzero(self.is_far(stored))
+        lost = (
+            self.precise(vectors[far]) - stored[far] if len(far) else np.zeros((0, stored.shape[1]))
+        )
         if not (wanted or lost.any()):
-            return np.zeros((len(held), 0), np.float32)
-        remainders = np.zeros(held.shape, np.float32)
+            return np.zeros((len(stored), 0), np.float32)
+        remainders = np.zeros(stored.shape, np.float32)
         remainders[far] = lost
         return remainders
 
     def leave(self, rows: np.ndarray) -> np.ndarray:
-        """Return held rows in the user's coordinates."""
+        """Return stored rows in the user's coordinates."""
         if self.scale == 1:
             vectors = rows.astype(np.result_type(rows, np.float32))
         else:
@@ -156,12 +162,12 @@ class Space:
         return vectors + self.origin if self.origin.any() else vectors
 
     def unscale(self, distances: np.ndarray) -> np.ndarray:
-        """Return distances between held rows in the user's units; as float64 if they need it."""
+        """Return distances between stored rows in the user's units; as float64 if they need it."""
         factor = self.scale * self.scale if self.cosine else self.scale
         return distances / (factor if 1e-20 < factor < 1e20 else np.float64(factor))
 
     def _fault(self, vector: np.ndarray, name: str) -> InputError:
-        """Return the error for a vector that cannot be held or searched for."""
+        """Return the error for a vector that cannot be stored or searched for."""
         unusable = np.flatnonzero(~np.isfinite(vector))
         if len(unusable):
             value = "NaN" if np.isnan(vector[unusable[0]]) else "infinity"
@@ -176,9 +182,9 @@ class Space:
         )
 
 
-def reach_of(held: np.ndarray) -> float:
+def reach_of(stored: np.ndarray) -> float:
     """Return the length at which float32's rounding nears 0.1% of the usual gap between rows."""
-    sample, nearest = _sample(held), []
+    sample, nearest = _sample(stored), []
     with np.errstate(over="ignore"):
         for row in sample[:: 1 + len(sample) // 16]:
             squares = squared_norms(sample - row)
@@ -203,8 +209,8 @@ def _square(vector: np.ndarray, factor: float) -> float:
 
 
 @kernel
-def _transform(vectors: Any, origin: Any, scale: float, cosine: bool, held: Any) -> int:
-    """Fill `held`. Return -1, or the first row whose result is not finite or is too large."""
+def _transform(vectors: Any, origin: Any, scale: float, cosine: bool, stored: Any) -> int:
+    """Fill `stored`. Return -1, or the first row whose result is not finite or is too large."""
     for row in range(len(vectors)):
         factor = 1.0
         if cosine:
@@ -214,7 +220,7 @@ def _transform(vectors: Any, origin: Any, scale: float, cosine: bool, held: Any)
                 square = _square(vectors[row], factor)
             factor /= math.sqrt(square)
         for column in range(len(origin)):
-            held[row, column] = (vectors[row, column] * factor - origin[column]) * scale
-        if not _square(held[row], 1.0) < _LARGEST_SQUARE:
+            stored[row, column] = (vectors[row, column] * factor - origin[column]) * scale
+        if not _square(stored[row], 1.0) < _LARGEST_SQUARE:
             return row
     return -1

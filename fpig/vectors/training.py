@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from fpig.errors import InputError
+from fpig.numerics.kmeans import (
+    label_groups,
+    label_means,
+)
 from fpig.vectors import holdout
 from fpig.vectors.cells import Cell, fit_cells, side_by_side
-from fpig.vectors.geometry import label_groups, label_means
 from fpig.vectors.packing import padded
 from fpig.vectors.router import Router, cell_count
 from fpig.vectors.rows import Rows
@@ -34,7 +37,7 @@ def train(
     partition: Partition | None,
     centres: np.ndarray | None = None,
 ) -> Snapshot:
-    """Index held vectors, in cells from a partitioner, from held centres, or else from k-means."""
+    """Index stored vectors, in cells from a partitioner, from given centres or from k-means."""
     size, width = vectors.shape
     is_custom = partition is not None or centres is not None
     if size < (2 if is_custom else _FEWEST_FOR_CELLS):

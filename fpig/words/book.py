@@ -1,12 +1,14 @@
 """The searchable state of an index: its pages, model, candidates and their vectors."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fpig.images.batch import Progress, in_parallel
+from fpig.images.batch import in_parallel
+from fpig.progress import Progress
+from fpig.store.connection import damaged
 from fpig.store.file import Store, Transaction
 from fpig.vectors.index import VectorIndex
 from fpig.words.features import Features
@@ -18,7 +20,7 @@ from fpig.words.segment import Segments
 PENALTY_WEIGHT = 0.15
 DEPTHS = (24, 256)  # How many neighbours a search asks for, at first and if it needs more.
 _LEARNING_WORDS, _LEARNING_PAGES = 6000, 40
-_PAGE_STRIDE = 1 << 32  # Each page's tape begins at a multiple of this.
+_PAGE_STRIDE = 1 << 32  # Each page's strip begins at a multiple of this.
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,12 @@ class Book:
     fonts: list[Face]
     model: BookModel | None  # None while no page has words.
     vectors: VectorIndex | None
-    extents: np.ndarray  # (n, 2): where each candidate starts and stops on the tapes, end to end.
+    extents: np.ndarray  # (n, 2): where each candidate starts and stops on the strips, end to end.
     boxes: np.ndarray  # (n, 2, 4)
     learnt_from: int  # The book's words when the model was learnt.
 
     def page_of(self, candidates: np.ndarray) -> np.ndarray:
-        """Return places in `pages`."""
+        """Return positions in `pages`."""
         return self.extents[candidates, 0] // _PAGE_STRIDE
 
     @cached_property
@@ -42,6 +44,35 @@ class Book:
         """The candidates in order of start with those starts, and the same by stop."""
         orders = [np.argsort(ends, kind="stable") for ends in self.extents.T]
         return [(order, self.extents[order, side]) for side, order in enumerate(orders)]
+
+    def keeping(self, pages: Sequence[Page]) -> "Book":
+        """Return the book with only those of its pages that are among `pages`, as named there."""
+        wanted = {page.key: page for page in pages}
+        stays = np.array([page.key in wanted for page in self.pages], bool)
+        kept = [wanted[page.key] for page in self.pages if page.key in wanted]
+        if stays.all() or self.vectors is None:
+            return replace(self, pages=kept)
+        old_pages = self.page_of(np.arange(len(self.extents)))
+        candidates = np.flatnonzero(stays[old_pages])
+        shifts = np.cumsum(~stays)[old_pages[candidates], None] * _PAGE_STRIDE
+        extents, boxes = self.extents[candidates] - shifts, self.boxes[candidates]
+        if not any(page.words for page in kept):
+            return Book(kept, self.fonts, None, None, extents[:0], boxes[:0], 0)
+        vectors = _indexed(self.vectors.vectors(candidates))
+        return replace(self, pages=kept, vectors=vectors, extents=extents, boxes=boxes)
+
+    def audit(self, tx: Transaction) -> None:
+        """Raise `StoreError` unless the pages, the candidates and their vectors match."""
+        ids = np.zeros(0) if self.vectors is None else self.vectors.ids
+        pages = self.page_of(np.arange(len(self.extents)))
+        if len(self.boxes) != len(pages) or not np.array_equal(ids, np.arange(len(pages))):
+            raise damaged(tx.path, "its words do not match their vectors")
+        if self.vectors is not None:
+            self.vectors.check()
+        if self.model is not None and is_finished(tx):
+            stored = [len(read_segments(tx, page).spans) for page in self.pages]
+            if np.bincount(pages, minlength=len(stored)).tolist() != stored:
+                raise damaged(tx.path, "its words do not match its pages")
 
     def write(self, tx: Transaction) -> None:
         about = {"pages": [asdict(page) for page in self.pages], "learnt_from": self.learnt_from}
@@ -110,7 +141,7 @@ def finish(store: Store, progress: Progress) -> None:
             features = tx.get_json("features")
         book = _bind(store, old, pages, fonts, features, progress)
         with store.write() as tx:
-            book.write(tx)
+            book.keeping(read_pages(tx)).write(tx)  # Another process may have removed some.
 
 
 def _bind(
@@ -134,17 +165,19 @@ def _bind(
     vectors, first = None, 0
     if old and old.model and len(old.fonts) == len(fonts) and words < 1.5 * old.learnt_from:
         model, learnt_from = old.model, old.learnt_from
-        if [page.key for page in old.pages] == [page.key for page in pages[: len(old.pages)]]:
+        old = old.keeping(pages)  # New pages have later keys, so these are the first.
+        if old.vectors is not None:
             vectors, first = old.vectors, len(old.pages)
             extents, boxes = [old.extents], [old.boxes]
     else:
-        with progress("Learning the type", 1):
+        with progress("Learning the type", 1) as advance:
             sample = [segments(page) for page in _learning_sample(pages)]
             model, learnt_from = BookModel.learn(sample, fonts, features), words
+            advance()
 
     def describe(page: Page) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         found = segments(page)
-        rows = with_penalty(model.scanned(found.tape, found.spans), found.spans["penalty"])
+        rows = with_penalty(model.scanned(found.strip, found.spans), found.spans["penalty"])
         return rows, np.column_stack([found.spans["start"], found.spans["stop"]]), found.boxes
 
     rows = [np.zeros((0, model.size + 1), np.float32)]
@@ -152,20 +185,26 @@ def _bind(
         progress("Describing words", len(pages) - first) as advance,
         in_parallel(describe, pages[first:]) as results,
     ):
-        for place, (page_rows, page_extents, page_boxes) in enumerate(results, start=first):
+        for position, (page_rows, page_extents, page_boxes) in enumerate(results, start=first):
             rows.append(page_rows)
-            extents.append(page_extents.astype(np.int64) + place * _PAGE_STRIDE)
+            extents.append(page_extents.astype(np.int64) + position * _PAGE_STRIDE)
             boxes.append(page_boxes)
             advance()
-    with progress("Clustering words", 1):
+    with progress("Clustering words", 1) as advance:
         rows = [np.vstack(rows)]
         if vectors is None:
-            vectors = VectorIndex().fit(rows.pop())
-            for depth in DEPTHS:
-                vectors.calibrate(depth)
+            vectors = _indexed(rows.pop())
         elif len(rows[0]):
             vectors.add(rows.pop())
+        advance()
     return Book(pages, fonts, model, vectors, np.vstack(extents), np.vstack(boxes), learnt_from)
+
+
+def _indexed(rows: np.ndarray) -> VectorIndex:
+    vectors = VectorIndex().fit(rows)
+    for depth in DEPTHS:
+        vectors.calibrate(depth)
+    return vectors
 
 
 def with_penalty(vectors: np.ndarray, penalties: np.ndarray | float = 0.0) -> np.ndarray:

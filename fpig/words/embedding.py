@@ -11,7 +11,7 @@ _SHRINKAGE = 5.0
 
 @dataclass(frozen=True)
 class Embedding:
-    """Maps zoning features to unit vectors, whose dot product is the likeness of two words."""
+    """Maps zoning features to unit vectors, whose dot product is the similarity of two words."""
 
     book_mean: np.ndarray
     typed_mean: np.ndarray

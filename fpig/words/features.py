@@ -43,13 +43,13 @@ def windows(columns: np.ndarray, step: int, taps: int) -> np.ndarray:
     return unit(np.lib.stride_tricks.sliding_window_view(padded, taps * width)[::width])
 
 
-def column_features(tape: np.ndarray) -> np.ndarray:
-    """Return, for each column of a tape, the strength of each edge direction at each level."""
-    columns = np.empty((tape.shape[1], ROWS, DIRECTIONS), np.float32)
+def column_features(strip: np.ndarray) -> np.ndarray:
+    """Return, for each column of a strip, the strength of each edge direction at each level."""
+    columns = np.empty((strip.shape[1], ROWS, DIRECTIONS), np.float32)
     # In chunks that stay in the cache, and that overlap by the reach of the blur.
-    for start in range(0, tape.shape[1], _CHUNK):
+    for start in range(0, strip.shape[1], _CHUNK):
         lead = min(start, 4)
-        ink = tape[:, start - lead : start + _CHUNK + 4].astype(np.float32)
+        ink = strip[:, start - lead : start + _CHUNK + 4].astype(np.float32)
         edges = _ROW_WEIGHTS @ directions(cv2.GaussianBlur(ink, (5, 5), 1.0))
         columns[start : start + _CHUNK] = edges[:, :, lead : lead + _CHUNK].T
     return columns.reshape(-1, ROWS * DIRECTIONS)
@@ -73,11 +73,11 @@ def _pool(columns: np.ndarray, ranges: np.ndarray, zones: np.ndarray) -> None:
                     total[channel] += weight * column[channel]
 
 
-def grey_zones(tape: np.ndarray, spans: np.ndarray) -> np.ndarray:
+def grey_zones(strip: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Marinai, Marino and Soda's features: the mean grey of each cell of a grid over the word."""
     zones = np.zeros((len(spans), GREY_ROWS * GREY_COLUMNS), np.float32)
     for row, (start, pause, resume, stop) in zip(zones, _ranges(spans), strict=True):
-        word = np.hstack([tape[:, start:pause], tape[:, resume:stop]])
+        word = np.hstack([strip[:, start:pause], strip[:, resume:stop]])
         inked = np.flatnonzero((word > INKED).any(axis=1))
         if len(inked):
             word = word[inked[0] : inked[-1] + 1]

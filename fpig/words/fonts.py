@@ -17,7 +17,7 @@ from fpig.errors import InputError
 from fpig.words.ink import X_HEIGHT
 from fpig.words.lines import BASELINE, STRIP_HEIGHT, X_LINE
 
-# matplotlib's fonts: name, file, and whether it is italic.
+# Name, file, and whether it is italic. A stored index names them by their order.
 _BUILT_IN = (
     ("STIX", "STIXGeneral.ttf", False),
     ("Computer Modern", "cmr10.ttf", False),
@@ -123,11 +123,12 @@ class Face:
 
 @cache
 def built_in_faces() -> tuple[Face, ...]:
-    """Return the fonts that come with matplotlib, which is slow to import and is not imported."""
+    """Return matplotlib's fonts, without its slow import, and one that it has only since 3.11."""
     package = find_spec("matplotlib")
     folder = Path(str(package and package.origin)).parent / "mpl-data" / "fonts" / "ttf"
+    own = {file.name: file for file in Path(__file__).with_name("typefaces").glob("*.ttf")}
     return tuple(
-        Face(name, (folder / file).read_bytes(), italic, built_in=True)
+        Face(name, own.get(file, folder / file).read_bytes(), italic, built_in=True)
         for name, file, italic in _BUILT_IN
     )
 

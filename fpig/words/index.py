@@ -3,63 +3,68 @@
 import math
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, get_args
 
 import pandas as pd
 
-from fpig.errors import FpigWarning, InputError, StoreError
-from fpig.images.batch import Progress, absolute, no_progress
+from fpig.errors import FpigWarning, InputError, StoreError, checked_count
+from fpig.images.intake import Intake, absolute, required_names
 from fpig.images.reading import (
     PAGE_SUFFIXES,
     ImageFile,
     Paths,
+    Picture,
     as_picture,
     check_any_readable,
     list_files,
+    path_list,
 )
 from fpig.numerics.threads import serial_blas
-from fpig.store.file import Store
+from fpig.progress import Progress, no_progress
+from fpig.store.file import Store, Transaction
+from fpig.store.index import Index
 from fpig.words.book import Book, add_fonts, finish, is_finished
 from fpig.words.features import Features
 from fpig.words.fonts import Face
 from fpig.words.hits import Hit, hits_frame, hits_of
 from fpig.words.intake import take_in
 from fpig.words.model import BookModel
-from fpig.words.pages import Page, read_picture, read_segments
+from fpig.words.pages import Page, delete_page, read_pages, read_picture, read_segments
 from fpig.words.pictures import picture_query
 from fpig.words.queries import Query, example_query, typed_query
 from fpig.words.ranking import rank
 from fpig.words.typography import LEAST_FIT
 
-_KIND = "words"
 
-
-class WordIndex:
+class WordIndex(Index[Book | None]):
     """The words of a scanned book, as pictures that typed text can be compared with.
 
     Make one with `create` or `open`. The file holds all that a search needs, with the fonts given
-    and a reduced copy of each page. Boxes are in the pixels of the upright scan.
-
-    Each `search` method returns a DataFrame of file, page (from 1), x0, y0, x1, y1 and score, best
-    first; it is empty if there is no good match. The box is that of a hit's first line. The `find`
-    methods return `Hit` objects instead, which have a box for each line. With `min_score`, all
-    hits from that score up are returned, good or not; a score is at most 1.
+    and a reduced copy of each page. `len` counts pages, and `in` looks for a file's path or for a
+    (path, page) pair. Boxes are in the pixels of the upright scan.
 
     Attributes
     ----------
     unreadable : list of str
         Why each file or page that the last `create` or `add` left out could not be read.
+
+    Examples
+    --------
+    >>> from fpig.datasets.pages import write_book
+    >>> scans = write_book("scans", ["harbour", "lantern", "of", "granite", "meadow"] * 8)
+    >>> book = WordIndex.create("book.fpig", scans)
+    >>> len(book), len(book.search("granite"))
+    (1, 8)
     """
 
+    _KIND = "words"
+
     def __init__(self, store: Store) -> None:
+        super().__init__(store)
         self.unreadable: list[str] = []
-        self._store = store
-        self._state: tuple[int, Book | None] | None = None
-        self._stamp: tuple[int, ...] | None = None
 
     @classmethod
     def create(
@@ -72,30 +77,40 @@ class WordIndex:
         replace: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
-        """Index images, PDFs or folders of them. An interrupted call resumes when repeated.
+        """Index scans in a new file. An interrupted call resumes when it is repeated.
 
-        `fonts` are font files to try beside the built-in ones. `features="grey"` is the grey
-        zoning of Marinai, Marino and Soda, which finds far less. With `replace`, the old index
-        stays whole until the new one is finished, and an interrupted call starts again.
+        Parameters
+        ----------
+        path : str or path
+        pages : path or list of paths
+            Images, PDFs or folders of them.
+        fonts : path or list of paths, optional
+            Font files to try beside the built-in ones.
+        features : {"gradient", "grey"}, default="gradient"
+            "grey" is the grey zoning of Marinai, Marino and Soda, which finds far less.
+        replace : bool, default=False
+            Replace a word index at `path`. It stays whole until the new one is finished, and an
+            interrupted call starts again.
+        progress : callable, optional
+            As for `PairIndex.create`.
+
+        Returns
+        -------
+        WordIndex
         """
         if features not in get_args(Features):
             raise InputError(f"features must be 'gradient' or 'grey', not {features!r}.")
         files, faces = list_files(pages, PAGE_SUFFIXES), _faces(fonts)
         check_any_readable(files)
-        building: AbstractContextManager[Store] = nullcontext(Store(path, _KIND))
+        building: AbstractContextManager[Store] = nullcontext(Store(path, cls._KIND))
         if replace or not _was_interrupted(path, features):
             empty: dict[str, Any] = {"features": features, "fonts": [], "next_key": 0}
-            building = Store.build(path, _KIND, empty, replace)
+            building = Store.build(path, cls._KIND, empty, replace)
         with building as store:
             index = cls(store)
             index._add(files, faces, progress)
-        index._store = Store(path, _KIND)
+        index._file = Store(path, cls._KIND)
         return index
-
-    @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> Self:
-        """Open an index. It sees the pages that other processes add."""
-        return cls(Store.open(path, _KIND))
 
     def add(
         self, pages: Paths = (), fonts: Paths | None = None, *, progress: Progress = no_progress
@@ -103,12 +118,67 @@ class WordIndex:
         """Index more pages, or try more fonts, and finish any interrupted run.
 
         A file that is indexed already is skipped; if it has changed, its pages are replaced.
+
+        Parameters
+        ----------
+        pages, fonts, progress
+            As for `create`.
+
+        Returns
+        -------
+        self : WordIndex
         """
         self._add(list_files(pages, PAGE_SUFFIXES), _faces(fonts), progress)
         return self
 
+    def remove(self, files: Paths, page: int | Iterable[int] | None = None) -> int:
+        """Remove pages from the index. If any is not in it, none is removed.
+
+        Parameters
+        ----------
+        files : path or list of paths
+            Indexed files, or folders of them. They are not touched, and need not exist.
+        page : int or list of int, optional
+            Only these pages of each file, counted from 1.
+
+        Returns
+        -------
+        int
+            How many pages were removed.
+        """
+        with self._store.write() as tx:
+            stored = read_pages(tx)
+            names = required_names({one.file for one in stored}, files)
+            gone = [one for one in stored if one.file in names]
+            if page is not None:
+                numbers = list(page) if isinstance(page, Iterable) else [page]
+                wanted = {(name, checked_count("page", at)) for name in names for at in numbers}
+                gone = [one for one in gone if (one.file, one.page) in wanted]
+                if absent := wanted - {(one.file, one.page) for one in gone}:
+                    raise InputError("The index has no page {1} of {0}.".format(*min(absent)))
+            for one in gone:
+                delete_page(tx, one)
+            if gone and (book := Book.read(tx)) is not None:
+                book.keeping(read_pages(tx)).write(tx)
+        return len(gone)
+
     def search(self, text: str, k: int = 100, *, min_score: float | None = None) -> pd.DataFrame:
-        """Find a word or phrase in any case, upright or italic, whole or broken across lines."""
+        """Find a word or phrase in any case, upright or italic, whole or broken across lines.
+
+        Parameters
+        ----------
+        text : str
+        k : int, default=100
+            The most hits.
+        min_score : float, optional
+            Return all hits from this score up, good or not. A score is at most 1.
+
+        Returns
+        -------
+        DataFrame
+            file, page (from 1), x0, y0, x1, y1 and score, best first; empty if there is no good
+            match. The box is that of a hit's first line.
+        """
         return hits_frame(self.find(text, k, min_score=min_score))
 
     def search_like(
@@ -120,17 +190,54 @@ class WordIndex:
         *,
         min_score: float | None = None,
     ) -> pd.DataFrame:
-        """Find what is printed in the box (x0, y0, x1, y1) of an indexed page, or of another."""
+        """Find what is printed in a box of a page.
+
+        Parameters
+        ----------
+        file : str or path
+            An indexed file, or any other scan.
+        box : (x0, y0, x1, y1)
+        page : int, default=1
+        k, min_score
+            As for `search`.
+
+        Returns
+        -------
+        DataFrame
+            As from `search`.
+        """
         return hits_frame(self.find_like(file, box, page, k, min_score=min_score))
 
     def search_image(
-        self, image: Any, k: int = 100, *, min_score: float | None = None
+        self, image: Picture, k: int = 100, *, min_score: float | None = None
     ) -> pd.DataFrame:
-        """Find the word in a picture: a file, a Pillow image or an array."""
+        """Find the word in a picture.
+
+        Parameters
+        ----------
+        image : path, Pillow image or array
+        k, min_score
+            As for `search`.
+
+        Returns
+        -------
+        DataFrame
+            As from `search`.
+        """
         return hits_frame(self.find_image(image, k, min_score=min_score))
 
     def find(self, text: str, k: int = 100, *, min_score: float | None = None) -> list[Hit]:
-        """As `search`, with every line's box."""
+        """Find a word or phrase, with a box for each of a hit's lines.
+
+        Parameters
+        ----------
+        text, k, min_score
+            As for `search`.
+
+        Returns
+        -------
+        list of Hit
+        """
         self._warn_of_poor_fit()
         return self._find(lambda model: typed_query(model, text), k, min_score)
 
@@ -143,7 +250,17 @@ class WordIndex:
         *,
         min_score: float | None = None,
     ) -> list[Hit]:
-        """As `search_like`, with every line's box."""
+        """Find what is printed in a box of a page, with a box for each of a hit's lines.
+
+        Parameters
+        ----------
+        file, box, page, k, min_score
+            As for `search_like`.
+
+        Returns
+        -------
+        list of Hit
+        """
         x0, y0, x1, y1 = _checked_box(box)
         known = self._page(file, page)
         if known is None:
@@ -161,22 +278,42 @@ class WordIndex:
             )
         return self._find(lambda model: example_query(model, segments, pieces), k, min_score)
 
-    def find_image(self, image: Any, k: int = 100, *, min_score: float | None = None) -> list[Hit]:
-        """As `search_image`, with every line's box."""
+    def find_image(
+        self, image: Picture, k: int = 100, *, min_score: float | None = None
+    ) -> list[Hit]:
+        """Find the word in a picture, with a box for each of a hit's lines.
+
+        Parameters
+        ----------
+        image, k, min_score
+            As for `search_image`.
+
+        Returns
+        -------
+        list of Hit
+        """
         grey = as_picture(image, "L")
         return self._find(lambda model: picture_query(self.book, grey), k, min_score)
 
     def picture(self, page: Page) -> bytes:
-        """Return the reduced copy of a hit's page, as a JPEG."""
+        """Read the reduced copy of a page.
+
+        Parameters
+        ----------
+        page : Page
+            A hit's `page`.
+
+        Returns
+        -------
+        bytes
+            A JPEG.
+        """
         with self._store.read() as tx:
             return read_picture(tx, page)
 
     @property
-    def path(self) -> Path:
-        return self._store.path
-
-    @property
     def features(self) -> Features:
+        """How words are described: "gradient" or "grey"."""
         with self._store.read() as tx:
             return tx.get_json("features")
 
@@ -192,48 +329,62 @@ class WordIndex:
     def fonts(self) -> list[str]:
         """The names of the fonts that fit the book's type best."""
         model = self.book.model
-        return [style.face.name for style in model.typography.voices[0]] if model else []
+        return [style.face.name for style in model.typography.font_groups[0]] if model else []
 
     @property
     def book(self) -> Book:
         """The searchable state, as last committed by any process."""
-        stamp = self._store.stamp()
-        if self._state is None or stamp is None or stamp != self._stamp:
-            with self._store.read() as tx:
-                if self._state is None or self._state[0] != tx.generation:
-                    self._state = tx.generation, Book.read(tx)
-                    if self._state[1] is not None and not is_finished(tx):
-                        warnings.warn(self._unfinished("some pages"), FpigWarning, stacklevel=3)
-            self._stamp = stamp
-        if self._state[1] is None:
+        book = self._current()
+        if book is None:
             raise StoreError(self._unfinished("its pages"))
-        return self._state[1]
+        return book
 
     def __len__(self) -> int:
-        """The number of pages."""
         return len(self.book.pages)
 
-    def __repr__(self) -> str:
-        return f"<WordIndex {str(self.path)!r}>"
+    def __contains__(self, id_: object) -> bool:
+        file, number = id_ if isinstance(id_, tuple) and len(id_) == 2 else (id_, None)
+        name = absolute(file) if isinstance(file, str | os.PathLike) else None
+        return any(page.file == name and number in (None, page.page) for page in self.book.pages)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Reach another process as a path, not as loaded pages and fonts."""
-        return type(self), (self._store,), {"unreadable": self.unreadable}
+    def _read_state(self, tx: Transaction, earlier: Book | None) -> Book | None:
+        book = Book.read(tx)
+        if book is not None and not is_finished(tx):
+            warnings.warn(self._unfinished("some pages"), FpigWarning, stacklevel=5)
+        return book
+
+    def _summary(self) -> dict[str, Any]:
+        pages = self.book.pages
+        return {
+            "pages": len(pages),
+            "files": len({page.file for page in pages}),
+            "words": sum(page.words for page in pages),
+            "features": self.features,
+            "fonts": self.fonts,
+        }
+
+    def _audit(self, tx: Transaction) -> None:
+        if (book := Book.read(tx)) is not None:
+            book.audit(tx)
+
+    def _erase_removed(self) -> None:
+        with self._store.write():  # Pages are erased when removed, but any write migrates a file.
+            pass
 
     def _unfinished(self, what: str) -> str:
         return (
-            f"Indexing of {self.path} has not finished, so {what} cannot be searched yet. "
+            f"Indexing of {self._store.path} has not finished, so {what} cannot be searched yet. "
             "Run it again to resume."
         )
 
     def _add(self, files: list[Path], fonts: list[Face], progress: Progress) -> None:
-        self._state = None
         if fonts:
             with self._store.write() as tx:
                 add_fonts(tx, fonts)
-        self.unreadable = take_in(self._store, files, progress)
-        for fault in self.unreadable:
-            warnings.warn(fault, FpigWarning, stacklevel=3)
+        intake = Intake(progress)
+        take_in(self._store, files, intake)
+        self.unreadable = intake.unreadable
+        intake.warn()
         finish(self._store, progress)
         self._warn_of_poor_fit()
 
@@ -243,7 +394,7 @@ class WordIndex:
         # A few words may lack the very letters that fonts are judged by.
         if model is not None and model.typography.fit < LEAST_FIT and book.learnt_from > 100:
             warnings.warn(
-                f"No font fits the type of {self.path} (the best, {self.fonts[0]}, scores "
+                f"No font fits the type of {self._store.path} (the best, {self.fonts[0]}, scores "
                 f"{model.typography.fit:.2f}, under {LEAST_FIT}), so typed words will be missed. "
                 "Add a font like the book's (fonts=[...], or --font), or search by example.",
                 FpigWarning,
@@ -253,8 +404,7 @@ class WordIndex:
     def _find(
         self, make: Callable[[BookModel], Query], k: int, min_score: float | None
     ) -> list[Hit]:
-        if not isinstance(k, Integral) or k < 1:
-            raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
+        k = checked_count("k", k)
         if min_score is not None and math.isnan(min_score):
             raise InputError("min_score must be a number.")
         book = self.book
@@ -276,14 +426,13 @@ class WordIndex:
 
 
 def _faces(fonts: Paths | None) -> list[Face]:
-    paths = [fonts] if isinstance(fonts, str | os.PathLike) else fonts or []
-    return [Face.from_file(path) for path in paths]
+    return [Face.from_file(path) for path in path_list(fonts or [])]
 
 
 def _was_interrupted(path: str | os.PathLike[str], features: Features) -> bool:
     """Say whether a file is a word index whose first run did not finish."""
     try:
-        with Store.open(path, _KIND).read() as tx:
+        with Store.open(path, WordIndex._KIND).read() as tx:
             return "book/about" not in tx and tx.get_json("features") == features
     except StoreError:
         return False

@@ -1,4 +1,4 @@
-"""A small network that tells how much each column of a tape resembles each letter.
+"""A small network that tells how much each column of a strip resembles each letter.
 
 Pooled into zones, its outputs describe a word whatever its case or type. It is trained for each
 book, on specimens and then on the columns of the book that it is surest of. No text is read out.
@@ -29,12 +29,12 @@ class LetterNet:
     output: np.ndarray
 
     def resemblance(self, columns: np.ndarray) -> np.ndarray:
-        """Return (columns, letters) shares that sum to one in each column."""
-        shares = self.shares(windows(columns, _STEP, _TAPS))
-        return np.repeat(shares, _STEP, axis=0)[: len(columns)]
+        """Return (columns, letters) probabilities that sum to one in each column."""
+        probabilities = self.probabilities(windows(columns, _STEP, _TAPS))
+        return np.repeat(probabilities, _STEP, axis=0)[: len(columns)]
 
-    def shares(self, inputs: np.ndarray) -> np.ndarray:
-        """Return the shares for windows of columns."""
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        """Return the probabilities for windows of columns."""
         active = np.maximum(inputs @ self.hidden[:-1] + self.hidden[-1], 0)
         scores = (active @ self.output[:-1] + self.output[-1]) / np.float32(_TEMPERATURE)
         # The floor keeps subnormal numbers, which are slow, out of the sums.
@@ -70,9 +70,9 @@ def train_letters(
     share = _MOST_BOOK_WINDOWS * _STEP / sum(map(len, book))
     every = (windows(columns, _STEP, _TAPS) for columns in book)
     pages = np.vstack([page[rng.random(len(page)) < share] for page in every])
-    usage = dict(zip(shapes, net.shares(pages).mean(axis=0).tolist(), strict=False))
+    usage = dict(zip(shapes, net.probabilities(pages).mean(axis=0).tolist(), strict=False))
     for turn in range(2):
-        sure, guesses = _surest(net.shares(pages))
+        sure, guesses = _surest(net.probabilities(pages))
         # Noise makes it learn the letter, not only repeat its own guess.
         noisy = (pages[sure] - mean) * _GAIN + _NOISE * rng.standard_normal(
             pages[sure].shape, np.float32
@@ -92,10 +92,10 @@ def _examples(sheets: Sequence[Sheet], shapes: str) -> tuple[np.ndarray, np.ndar
     return np.vstack(inputs), classes[which]
 
 
-def _surest(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _surest(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the surer rows of each letter, so that rare letters are kept, and their letters."""
-    guesses, sureness = shares.argmax(axis=1), shares.max(axis=1)
-    bars = np.zeros(shares.shape[1])
+    guesses, sureness = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    bars = np.zeros(probabilities.shape[1])
     for letter in np.unique(guesses):
         bars[letter] = np.quantile(sureness[guesses == letter], 0.4)
     sure = np.flatnonzero(sureness >= bars[guesses])

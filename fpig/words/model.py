@@ -16,7 +16,7 @@ from fpig.words.specimens import PRINTINGS, print_specimens
 from fpig.words.typeset import Setting, set_words
 from fpig.words.typography import Typography, choose_typography
 
-_ZONES = (20, 14)  # Of edges, and of letter shares.
+_ZONES = (20, 14)  # Of edges, and of letter probabilities.
 _RANKS = (64, 64)
 _SPECIMEN_WORDS = 800
 _SPANS_AT_ONCE = 4096
@@ -37,7 +37,7 @@ class BookModel:
     ) -> "BookModel":
         """Learn from a sample of pages, each of which holds words."""
         rng = np.random.default_rng(0)
-        columns = [column_features(page.tape) for page in pages]
+        columns = [column_features(page.strip) for page in pages]
         typography = choose_typography(columns, fonts)
         script = SCRIPTS[typography.script]
         sheets = print_specimens(typography, _SPECIMEN_WORDS, rng)
@@ -47,9 +47,9 @@ class BookModel:
         model = cls(replace(typography, long_s=long_s), net if features == "gradient" else None, [])
 
         plain = [page.spans[page.spans["penalty"] <= page.spans["penalty"].min()] for page in pages]
-        book = _stack([model._zones(page.tape, at) for page, at in zip(pages, plain, strict=True)])
-        samples = [model.typography.looks(word)[0] for word in script.make_up(200, rng)]
-        typed = model._set([setting for look in samples for setting in look.settings])
+        book = _stack([model._zones(page.strip, at) for page, at in zip(pages, plain, strict=True)])
+        samples = [model.typography.renderings(word)[0] for word in script.make_up(200, rng)]
+        typed = model._set([setting for rendering in samples for setting in rendering.settings])
         if model.net is None:
             axes = [np.zeros((0, 0), np.float32)]
         else:
@@ -68,43 +68,43 @@ class BookModel:
         """The length of a word's vector."""
         return sum(part.axes.shape[1] or len(part.book_mean) for part in self.embeddings)
 
-    def scanned(self, tape: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        """Return a unit vector for each span of a tape."""
+    def scanned(self, strip: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        """Return a unit vector for each span of a strip."""
         vectors = np.zeros((len(spans), self.size), np.float32)
         for first in range(0, len(spans), _SPANS_AT_ONCE):
             some = spans[first : first + _SPANS_AT_ONCE].copy()
             # With a margin, for what a column's neighbours add to it.
             start = max(0, some["start"].min() - 30) // 3 * 3
-            part = tape[:, start : some["stop"].max() + 30]
+            part = strip[:, start : some["stop"].max() + 30]
             for name in ("start", "pause", "resume", "stop"):
                 some[name] -= start
             vectors[first : first + len(some)] = self._embed(self._zones(part, some), typed=False)
         return vectors
 
-    def example(self, tape: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    def example(self, strip: np.ndarray, spans: np.ndarray) -> np.ndarray:
         """As `scanned`, but leaning on the letters, to find the word in other cases and types."""
-        vectors = self.scanned(tape, spans)
+        vectors = self.scanned(strip, spans)
         if self.net is not None:
             vectors[:, : _RANKS[0]] *= _EXAMPLE_EDGE_WEIGHT
         return unit(vectors)
 
     def typed(self, word: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a unit vector for each way that a word may look, and each one's handicap."""
-        looks = self.typography.looks(word)
-        counts = np.array([len(look.settings) for look in looks])
-        zones = self._set([setting for look in looks for setting in look.settings])
-        firsts, shares = np.cumsum(counts) - counts, (1 / counts[:, None]).astype(np.float32)
-        means = [np.add.reduceat(part, firsts) * shares for part in zones]
-        handicaps = np.array([look.handicap for look in looks], np.float32)
+        renderings = self.typography.renderings(word)
+        counts = np.array([len(rendering.settings) for rendering in renderings])
+        zones = self._set([setting for rendering in renderings for setting in rendering.settings])
+        firsts, weights = np.cumsum(counts) - counts, (1 / counts[:, None]).astype(np.float32)
+        means = [np.add.reduceat(part, firsts) * weights for part in zones]
+        handicaps = np.array([rendering.handicap for rendering in renderings], np.float32)
         return self._embed(means, typed=True), handicaps
 
     def _set(self, settings: Sequence[Setting]) -> list[np.ndarray]:
         return self._zones(*set_words(settings).squeezed()[:2])
 
-    def _zones(self, tape: np.ndarray, spans: np.ndarray) -> list[np.ndarray]:
+    def _zones(self, strip: np.ndarray, spans: np.ndarray) -> list[np.ndarray]:
         if self.net is None:
-            return [grey_zones(tape, spans)]
-        return _gradient_zones(column_features(tape), spans, self.net)
+            return [grey_zones(strip, spans)]
+        return _gradient_zones(column_features(strip), spans, self.net)
 
     def _embed(self, zones: list[np.ndarray], typed: bool) -> np.ndarray:
         parts = [at.embed(part, typed) for at, part in zip(self.embeddings, zones, strict=True)]

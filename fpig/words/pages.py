@@ -14,7 +14,8 @@ from fpig.words.spans import SPAN
 
 _PICTURE_X_HEIGHT = 11
 _PICTURE_PIXELS = (400_000, 9_000_000)
-_FOLD = 4096  # A tape is longer than a JPEG may be wide.
+_STRIP_KEY = "tape"  # To rename it, a migration would have to copy every page.
+_FOLD = 4096  # A strip is longer than a JPEG may be wide.
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class PageContent:
 
     shape: tuple[int, ...]
     picture: bytes
-    tape: bytes
+    strip: bytes
     segments: Segments
 
 
@@ -46,8 +47,8 @@ def analyse(grey: np.ndarray) -> PageContent:
     segments = segment(ink, grey.shape)
     wanted = grey.size * (_PICTURE_X_HEIGHT / ink.x_height) ** 2 if ink else 0
     picture = reduced(grey, float(np.sqrt(np.clip(wanted, *_PICTURE_PIXELS) / grey.size)))
-    tape = np.pad(segments.tape, ((0, 0), (0, _FOLD - segments.tape.shape[1] % _FOLD)))
-    folded = tape.reshape(STRIP_HEIGHT, -1, _FOLD).swapaxes(0, 1).reshape(-1, _FOLD)
+    strip = np.pad(segments.strip, ((0, 0), (0, _FOLD - segments.strip.shape[1] % _FOLD)))
+    folded = strip.reshape(STRIP_HEIGHT, -1, _FOLD).swapaxes(0, 1).reshape(-1, _FOLD)
     return PageContent(grey.shape, to_jpeg(picture, 60), to_jpeg(folded, 70), segments)
 
 
@@ -59,10 +60,10 @@ def write_page(tx: Transaction, file: str, number: int, digest: str, content: Pa
     words = int((segments.spans["penalty"] == 0).sum())
     put_page(tx, Page(key, file, number, digest, content.shape[1], content.shape[0], words))
     tx.put_bytes(f"content/{key}/picture", content.picture)
-    tx.put_bytes(f"content/{key}/tape", content.tape)
+    tx.put_bytes(f"content/{key}/{_STRIP_KEY}", content.strip)
     tx.put_array(f"content/{key}/boxes", segments.boxes)
     for name in ("pieces", "spans"):
-        # Whole numbers are exact in float32 up to 16 million, far past a tape's length.
+        # Whole numbers are exact in float32 up to 16 million, far past a strip's length.
         table = structured_to_unstructured(getattr(segments, name), np.float32)
         tx.put_array(f"content/{key}/{name}", table)
 
@@ -91,7 +92,7 @@ def read_segments(tx: Transaction, page: Page) -> Segments:
         unstructured_to_structured(tx.get_array(f"content/{page.key}/{name}"), dtype, copy=True)
         for name, dtype in (("pieces", PIECE), ("spans", SPAN))
     )
-    folded = from_jpeg(tx.get_bytes(f"content/{page.key}/tape"))
-    tape = folded.reshape(-1, STRIP_HEIGHT, _FOLD).swapaxes(0, 1).reshape(STRIP_HEIGHT, -1)
-    tape = tape[:, : pieces["stop"].max(initial=0)]
-    return Segments(tape, pieces, spans, tx.get_array(f"content/{page.key}/boxes"))
+    folded = from_jpeg(tx.get_bytes(f"content/{page.key}/{_STRIP_KEY}"))
+    strip = folded.reshape(-1, STRIP_HEIGHT, _FOLD).swapaxes(0, 1).reshape(STRIP_HEIGHT, -1)
+    strip = strip[:, : pieces["stop"].max(initial=0)]
+    return Segments(strip, pieces, spans, tx.get_array(f"content/{page.key}/boxes"))

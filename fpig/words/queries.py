@@ -47,7 +47,7 @@ def typed_query(model: BookModel, text: str) -> Query:
         raise InputError(f"A query is text, not {text!r}.")
     if len(text) > MAX_LETTERS:
         raise InputError(f"The query has {len(text):,} characters; the limit is {MAX_LETTERS}.")
-    # NFKC spells out ligatures and the long s; the looks bring both back.
+    # NFKC spells out ligatures and the long s; the renderings bring both back.
     groups = [
         words
         for group in unicodedata.normalize("NFKC", text).replace("\xad", "").split()
@@ -73,7 +73,7 @@ def typed_query(model: BookModel, text: str) -> Query:
 
 def _check_letters(model: BookModel, letters: str) -> None:
     lacking = model.typography.lacking(letters)
-    faces = [*built_in_faces(), *(voice[0].face for voice in model.typography.voices)]
+    faces = [*built_in_faces(), *(group[0].face for group in model.typography.font_groups)]
     if unknown := [x for x in lacking if not any(face.has(x) for face in faces)]:
         raise InputError(
             f"No font of this index has {', '.join(map(repr, unknown))}. "
@@ -81,7 +81,7 @@ def _check_letters(model: BookModel, letters: str) -> None:
         )
     if lacking:
         warnings.warn(
-            f"The font that fits this book, {model.typography.voices[0][0].face.name}, lacks "
+            f"The font that fits this book, {model.typography.font_groups[0][0].face.name}, lacks "
             f"{', '.join(map(repr, lacking))}. Another font's shape is used, which may miss words.",
             FpigWarning,
             stacklevel=2,
@@ -94,16 +94,16 @@ def example_query(model: BookModel, page: Segments, pieces: np.ndarray) -> Query
     if len(pieces) > 1 and pieces["sign"][-1]:
         stops.append(pieces["stop"][-2])
     start = pieces["start"][0]
-    readings = [[_scanned_term(model, page.tape, [start] * len(stops), stops)]]
+    readings = [[_scanned_term(model, page.strip, [start] * len(stops), stops)]]
     words = page.spans[page.spans["penalty"] == 0]
     words = words[(words["start"] >= start) & (words["stop"] <= stops[0])]
     if len(words) > 1 and (words["stop"] - words["start"]).sum() > 0.9 * (stops[0] - start):
         readings.append(
-            [_scanned_term(model, page.tape, [at["start"]], [at["stop"]]) for at in words]
+            [_scanned_term(model, page.strip, [at["start"]], [at["stop"]]) for at in words]
         )
     return Query(readings, _EXAMPLE_FLOOR, _EXAMPLE_SLACK)
 
 
-def _scanned_term(model: BookModel, tape: np.ndarray, starts: list[int], stops: list[int]) -> Term:
-    vectors = with_penalty(model.example(tape, whole_spans(starts, stops)))
+def _scanned_term(model: BookModel, strip: np.ndarray, starts: list[int], stops: list[int]) -> Term:
+    vectors = with_penalty(model.example(strip, whole_spans(starts, stops)))
     return Term(vectors, np.zeros(len(starts), np.float32), (stops[0] - starts[0]) / _LETTER_WIDTH)

@@ -11,7 +11,7 @@ from fpig.words.queries import Query, Term
 Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]  # As VectorIndex.search.
 Match = tuple[float, tuple[int, ...]]  # A score, and a candidate for each word.
 
-_BETWEEN_WORDS = 12  # Columns of tape, for a bracket or the like.
+_BETWEEN_WORDS = 12  # Columns of strip, for a bracket or the like.
 _SHARED_COLUMNS = 5  # Neighbouring words' spans may share this much.
 _WEAK_WORD = 0.15  # How far a phrase may score above its worst word.
 _RIVALS = 2.5  # Candidates to fetch for each hit, since some overlap.
@@ -46,21 +46,21 @@ def _nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the scores and numbers, best first, of up to `most` candidates that reach `least`.
 
-    Most looks of a word match nothing, so only those that do are searched more deeply.
+    Most renderings of a word match nothing, so only those that do are searched more deeply.
     """
-    looks = np.arange(len(term.vectors))
+    renderings = np.arange(len(term.vectors))
     depth = DEPTHS[0]
     all_scores, all_found = [], []
-    while len(looks):
-        distances, found = search(term.vectors[looks], depth)
-        scores = 1 - distances**2 / 2 - term.handicaps[looks, None]
+    while len(renderings):
+        distances, found = search(term.vectors[renderings], depth)
+        scores = 1 - distances**2 / 2 - term.handicaps[renderings, None]
         least = max(least, float(scores[:, 0].max()) - spread)
         good = scores >= least
         all_scores.append(scores[good])
         all_found.append(found[good])
         if depth >= most or found.shape[1] < depth:
             break
-        looks = looks[good[:, -1]]
+        renderings = renderings[good[:, -1]]
         depth = max(DEPTHS[1], 8 * depth)
     scores, found = np.concatenate(all_scores), np.concatenate(all_found)
     order = np.argsort(-scores, kind="stable")

@@ -1,4 +1,4 @@
-"""From a scanned page to its tape, its word candidates and their boxes."""
+"""From a scanned page to its strip, its word candidates and their boxes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpig.words.ink import INKED, Ink
+from fpig.words.line_strip import LineStrip, squeeze
 from fpig.words.lines import STRIP_HEIGHT, Line, find_lines
 from fpig.words.spans import SPAN, find_spans, signs
-from fpig.words.tape import Tape, squeeze
 
-# A run of touching letters: its columns on the tape, its line, its middle in the scan, and whether
+# A run of touching letters: its columns on the strip, its line, its middle in the scan, and whether
 # it may be a bracket or the like.
 PIECE = np.dtype(
     [("start", "<i4"), ("stop", "<i4"), ("line", "<i4"), ("x", "<f4"), ("y", "<f4"), ("sign", "?")]
@@ -23,7 +23,7 @@ _PADDING = 2
 class Segments:
     """The words that a page may hold."""
 
-    tape: np.ndarray  # (STRIP_HEIGHT, columns) of ink.
+    strip: np.ndarray  # (STRIP_HEIGHT, columns) of ink.
     pieces: np.ndarray  # Of PIECE.
     spans: np.ndarray  # (n,) of SPAN.
     boxes: np.ndarray  # (n, 2, 4): each part's x0, y0, x1, y1 in the scan; zeros if it has none.
@@ -51,40 +51,40 @@ def segment(ink: Ink | None, shape: tuple[int, ...]) -> Segments:
 def segment_lines(
     found: list[tuple[Line, np.ndarray]], to_scan: np.ndarray, shape: tuple[int, ...]
 ) -> Segments:
-    """Find the word candidates in lines, each given with its strip."""
-    strips = [_MARGIN] + [part for _, strip in found for part in (strip, _MARGIN)]
-    tape = squeeze(np.hstack(strips))
-    pieces = np.zeros(len(tape.left), PIECE)
+    """Find the word candidates in lines, each given with its image."""
+    images = [_MARGIN] + [part for _, image in found for part in (image, _MARGIN)]
+    strip = squeeze(np.hstack(images))
+    pieces = np.zeros(len(strip.left), PIECE)
     if not len(pieces):
-        return Segments(tape.image, pieces, np.zeros(0, SPAN), np.zeros((0, 2, 4), np.int32))
-    origins = np.cumsum([strip.shape[1] for strip in strips])[::2]
-    pieces["start"], pieces["stop"] = tape.starts[:-1], tape.starts[1:]
-    pieces["line"] = np.searchsorted(origins, tape.left, side="right") - 1
-    pieces["sign"] = signs(tape)
-    corners = _column_corners(tape, [line for line, _ in found], origins, to_scan)
+        return Segments(strip.image, pieces, np.zeros(0, SPAN), np.zeros((0, 2, 4), np.int32))
+    origins = np.cumsum([image.shape[1] for image in images])[::2]
+    pieces["start"], pieces["stop"] = strip.starts[:-1], strip.starts[1:]
+    pieces["line"] = np.searchsorted(origins, strip.left, side="right") - 1
+    pieces["sign"] = signs(strip)
+    corners = _column_corners(strip, [line for line, _ in found], origins, to_scan)
     extents = _boxes(corners, pieces["start"], pieces["stop"], shape)
     pieces["x"], pieces["y"] = (extents[:, :2] + extents[:, 2:]).T / 2
 
-    spans = find_spans(tape, pieces["line"], pieces["sign"])
+    spans = find_spans(strip, pieces["line"], pieces["sign"])
     boxes = np.zeros((len(spans), 2, 4), np.int32)
     boxes[:, 0] = _boxes(corners, spans["start"], spans["pause"], shape)
     broken = spans["stop"] > spans["resume"]
     boxes[broken, 1] = _boxes(corners, spans["resume"][broken], spans["stop"][broken], shape)
-    return Segments(tape.image, pieces, spans, boxes)
+    return Segments(strip.image, pieces, spans, boxes)
 
 
 def _column_corners(
-    tape: Tape, lines: list[Line], origins: np.ndarray, to_scan: np.ndarray
+    strip: LineStrip, lines: list[Line], origins: np.ndarray, to_scan: np.ndarray
 ) -> np.ndarray:
-    """Return the box in the scan, (columns, 4), of the ink in each column of the tape."""
-    inked = tape.image > INKED
+    """Return the box in the scan, (columns, 4), of the ink in each column of the strip."""
+    inked = strip.image > INKED
     inked[STRIP_HEIGHT // 2] = True
     top, bottom = inked.argmax(axis=0), STRIP_HEIGHT - inked[::-1].argmax(axis=0)
     rows = np.stack([top - _PADDING, bottom + _PADDING])
     points = np.zeros((2, *rows.shape))
-    cuts = np.searchsorted(tape.source, origins - _MARGIN.shape[1] // 2)
+    cuts = np.searchsorted(strip.source, origins - _MARGIN.shape[1] // 2)
     for line, origin, start, stop in zip(lines, origins, cuts, cuts[1:], strict=False):
-        columns = tape.source[start:stop] - origin + np.array([[-1], [_PADDING]])
+        columns = strip.source[start:stop] - origin + np.array([[-1], [_PADDING]])
         points[:, :, start:stop] = line.to_page(columns, rows[:, start:stop])
     points = np.einsum("ij,jkl->kli", to_scan[:, :2], points) + to_scan[:, 2]
     return np.hstack([points.min(axis=0), points.max(axis=0)])

@@ -1,4 +1,4 @@
-"""Word candidates: overlapping runs of a tape's pieces, each with a penalty for its gaps.
+"""Word candidates: overlapping runs of a strip's pieces, each with a penalty for its gaps.
 
 No single gap width tells words from letters in old print, so every plausible reading is kept, and
 a search lets the best-looking one win.
@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fpig.words.ink import INKED, X_HEIGHT
+from fpig.words.line_strip import LineStrip
 from fpig.words.lines import BASELINE, X_LINE
-from fpig.words.tape import Tape
 
-# A candidate is the tape's columns start:pause and resume:stop. The second range is empty unless
+# A candidate is the strip's columns start:pause and resume:stop. The second range is empty unless
 # the word is broken across lines.
 SPAN = np.dtype(
     [("start", "<i4"), ("pause", "<i4"), ("resume", "<i4"), ("stop", "<i4"), ("penalty", "<f4")]
@@ -36,20 +36,20 @@ def whole_spans(starts: ArrayLike, stops: ArrayLike) -> np.ndarray:
     return spans
 
 
-def find_spans(tape: Tape, line_of_piece: np.ndarray, sign: np.ndarray) -> np.ndarray:
-    """Return the candidates of a tape, as an array of SPAN."""
+def find_spans(strip: LineStrip, line_of_piece: np.ndarray, sign: np.ndarray) -> np.ndarray:
+    """Return the candidates of a strip, as an array of SPAN."""
     firsts = np.flatnonzero(np.diff(line_of_piece, prepend=-1, append=-1)).tolist()
-    gaps = tape.gaps.copy()
+    gaps = strip.gaps.copy()
     gaps[firsts] = np.inf
     usual = _word_gap(gaps[np.isfinite(gaps)])
-    starts = tape.starts.tolist()
+    starts = strip.starts.tolist()
     spans = []
     endings: list[tuple[int, int, float]] = []
     for first, end in pairwise(firsts):
         line = gaps[first : end + 1]
         threshold = _word_gap(line[1:-1], usual)
         # A word may stop short of a sign, or at punctuation, however narrow the gap.
-        opens, closes = tape.marked[first : end + 1].copy(), tape.marked[first : end + 1].copy()
+        opens, closes = strip.marked[first : end + 1].copy(), strip.marked[first : end + 1].copy()
         opens[1:] |= sign[first:end] & (line[:-1] > threshold)
         closes[:-1] |= sign[first:end] & (line[1:] > threshold)
         line = line / threshold
@@ -64,7 +64,7 @@ def find_spans(tape: Tape, line_of_piece: np.ndarray, sign: np.ndarray) -> np.nd
             spans.append((start, stop, stop, stop, penalty))
             if a == 0:
                 spans += [(x, y, start, stop, cost + penalty) for x, y, cost in endings]
-        endings = _endings(tape, runs, first, end)
+        endings = _endings(strip, runs, first, end)
     found = np.array(spans, SPAN)
     return found[found["penalty"] <= _MOST_PENALTY]
 
@@ -81,11 +81,11 @@ def _word_gap(gaps: np.ndarray, usual: float | None = None) -> float:
     return float(np.clip(middle, *((0.6 * usual, 1.5 * usual) if usual else (3.5, 11))))
 
 
-def signs(tape: Tape) -> np.ndarray:
+def signs(strip: LineStrip) -> np.ndarray:
     """Mark the pieces that may be a bracket, ! or ? rather than a letter."""
-    cuts = tape.starts[:-1].clip(0, tape.image.shape[1] - 1)
-    inked = np.logical_or.reduceat(tape.image > INKED, cuts, axis=1)
-    narrow = tape.right - tape.left <= 0.75 * X_HEIGHT
+    cuts = strip.starts[:-1].clip(0, strip.image.shape[1] - 1)
+    inked = np.logical_or.reduceat(strip.image > INKED, cuts, axis=1)
+    narrow = strip.right - strip.left <= 0.75 * X_HEIGHT
     solid = inked[X_LINE + 2 : BASELINE - 2].all(axis=0)
     return narrow & (~solid | (inked[X_LINE - 4] & inked[BASELINE + 2]))
 
@@ -120,10 +120,12 @@ def _runs(
     return [run for run in runs if run[2] <= _MOST_PENALTY]
 
 
-def _endings(tape: Tape, runs: list[Run], first: int, end: int) -> list[tuple[int, int, float]]:
+def _endings(
+    strip: LineStrip, runs: list[Run], first: int, end: int
+) -> list[tuple[int, int, float]]:
     """Return the column ranges, with penalties, that may begin a word broken after this line."""
-    last_start, last_stop = int(tape.starts[end - 1]), int(tape.starts[end])
-    if tape.marked[end]:
+    last_start, last_stop = int(strip.starts[end - 1]), int(strip.starts[end])
+    if strip.marked[end]:
         stops = [(last_stop, _UNUSUAL)]
     else:
         # The hyphen may be as tall as a letter, or touch one; early printers often left it out.
@@ -131,8 +133,8 @@ def _endings(tape: Tape, runs: list[Run], first: int, end: int) -> list[tuple[in
         stops = [(last_start, _UNUSUAL) if apart else (last_stop - _HYPHEN_WIDTH, 0.3)]
         stops.append((last_stop, 0.5))
     return [
-        (int(tape.starts[first + a]), stop, penalty + cost)
+        (int(strip.starts[first + a]), stop, penalty + cost)
         for a, b, penalty in runs
         for stop, cost in stops
-        if first + b == end and stop - tape.starts[first + a] > X_HEIGHT / 2
+        if first + b == end and stop - strip.starts[first + a] > X_HEIGHT / 2
     ]

@@ -29,8 +29,8 @@ class Sheet:
 def print_specimens(typography: Typography, count: int, rng: np.random.Generator) -> list[Sheet]:
     """Print `count` made-up words, mostly in the book's main type, and wear them."""
     script = SCRIPTS[typography.script]
-    main = _vary(typography.voices[0], 18, rng)
-    others = _vary([style for voice in typography.voices[1:] for style in voice], 12, rng)
+    main = _vary(typography.font_groups[0], 18, rng)
+    others = _vary([style for group in typography.font_groups[1:] for style in group], 12, rng)
     initials = sorted(set(script.vowels + script.consonants) - {"ß"})
     sheets = []
     for _ in range(0, count, _WORDS_A_SHEET):
@@ -46,8 +46,8 @@ def print_specimens(typography: Typography, count: int, rng: np.random.Generator
                 small_capitals = small < 0.08 and style.face.built_in and not style.face.italic
                 settings.append(Setting(text, style, small_capitals, 2.2 * space - 0.7, False))
         galley = set_words(settings)
-        tape, spans, letters = replace(galley, strip=_wear(galley.strip, rng)).squeezed()
-        sheets.append(Sheet(column_features(tape), letters, spans))
+        strip, spans, letters = replace(galley, image=_wear(galley.image, rng)).squeezed()
+        sheets.append(Sheet(column_features(strip), letters, spans))
     return sheets
 
 
@@ -65,9 +65,9 @@ def _vary(styles: list[Style], count: int, rng: np.random.Generator) -> list[Sty
     ]
 
 
-def _wear(strip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Bend, blur and mottle a strip, as press, paper and scanner do."""
-    rows, columns = strip.shape
+def _wear(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Bend, blur and mottle an image, as press, paper and scanner do."""
+    rows, columns = image.shape
 
     def noise(cell_rows: int, cell_columns: int, deviation: float) -> np.ndarray:
         grid = rows // cell_rows + 1, columns // cell_columns + 2
@@ -75,7 +75,7 @@ def _wear(strip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
     x = np.arange(columns, dtype=np.float32) + noise(STRIP_HEIGHT + 1, 14, 1.0) + noise(12, 10, 0.7)
     y = np.arange(rows, dtype=np.float32)[:, None] + noise(24, 80, 1.3) + noise(12, 10, 0.7)
-    ink = cv2.GaussianBlur(cv2.remap(strip, x, y, cv2.INTER_LINEAR), (5, 5), 0.7)
+    ink = cv2.GaussianBlur(cv2.remap(image, x, y, cv2.INTER_LINEAR), (5, 5), 0.7)
     worn = ink * (1.25 + noise(4, 4, 0.35) + noise(24, 40, 0.15)) - 20
     worn[:, [0, -1]] = 0
     return worn.clip(0, 255).astype(np.uint8)

@@ -8,9 +8,9 @@ import numpy as np
 
 from fpig.words.fonts import Glyph, Style, built_in_faces
 from fpig.words.ink import X_HEIGHT
+from fpig.words.line_strip import squeeze
 from fpig.words.lines import STRIP_HEIGHT
 from fpig.words.spans import whole_spans
-from fpig.words.tape import squeeze
 
 _MARGIN = 20
 _LIGATURES = (("ffi", "ﬃ"), ("ffl", "ﬄ"), ("ff", "ﬀ"), ("fi", "ﬁ"), ("fl", "ﬂ"))
@@ -34,17 +34,17 @@ def with_long_s(word: str) -> str:
 
 @dataclass(frozen=True)
 class Galley:
-    """Words set side by side in one strip."""
+    """Words set side by side in one image."""
 
-    strip: np.ndarray
+    image: np.ndarray
     bounds: np.ndarray  # The columns that divide the words.
     letters: np.ndarray  # For each column, the code point of the letter there.
 
     def squeezed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the tape, the words' spans on it, and the letter in each of its columns."""
-        tape = squeeze(self.strip)
-        cuts = np.searchsorted(tape.source, self.bounds)
-        return tape.image, whole_spans(cuts[:-1], cuts[1:]), self.letters[tape.source]
+        """Return the strip, the words' spans on it, and the letter in each of its columns."""
+        strip = squeeze(self.image)
+        cuts = np.searchsorted(strip.source, self.bounds)
+        return strip.image, whole_spans(cuts[:-1], cuts[1:]), self.letters[strip.source]
 
 
 def set_words(settings: Sequence[Setting]) -> Galley:
@@ -59,13 +59,13 @@ def set_words(settings: Sequence[Setting]) -> Galley:
             end = max(end, round(pen) + glyph.offset + glyph.image.shape[1])
             pen += max(0.0, glyph.advance + setting.tracking)
         bounds.append(end + _MARGIN)
-    strip = np.zeros((STRIP_HEIGHT, bounds[-1]), np.uint8)
+    image = np.zeros((STRIP_HEIGHT, bounds[-1]), np.uint8)
     letters = np.zeros(bounds[-1], np.int32)
     for left, letter, glyph in placed:
-        area = strip[:, left + glyph.offset : left + glyph.offset + glyph.image.shape[1]]
+        area = image[:, left + glyph.offset : left + glyph.offset + glyph.image.shape[1]]
         np.maximum(area, glyph.image, out=area)
         letters[left : left + round(glyph.advance) + 3] = ord(letter)
-    return Galley(strip, np.array(bounds), letters)
+    return Galley(image, np.array(bounds), letters)
 
 
 def _glyphs(setting: Setting) -> list[tuple[str, Glyph]]:

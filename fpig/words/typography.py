@@ -17,12 +17,12 @@ _CHOICES = {"weight": (-0.25, 0.0, 0.5), "width": (0.8, 0.9, 1.1), "reach": (1.0
 _CLOSE = 0.035
 _SAMPLE_COLUMNS = 24_000
 _TAPS, _STEP = 5, 3
-# Taken off the score of a match with a less likely look.
-_OTHER_VOICE, _OTHER_S = 0.03, 0.06
+# Taken off the score of a match with a less likely rendering.
+_OTHER_FONTS, _OTHER_S = 0.03, 0.06
 
 
 @dataclass(frozen=True)
-class Look:
+class Rendering:
     """One way that a word may be printed: the mean of its settings."""
 
     settings: list[Setting]
@@ -31,61 +31,64 @@ class Look:
 
 @dataclass(frozen=True)
 class Typography:
-    """How a book is printed. A voice is a kind of type, drawn as the mean of like styles."""
+    """How a book is printed. A font group is a kind of type: the mean of like styles."""
 
     script: str
-    voices: list[list[Style]]  # The body's type first.
-    fit: float  # Of the first voice: the mean likeness of its letters to the book's nearest.
+    font_groups: list[list[Style]]  # The body's type first.
+    fit: float  # The mean similarity of the first group's letters to the book's nearest.
     long_s: bool = False
 
-    def looks(self, word: str) -> list[Look]:
-        """Return the word in small letters, capitalised and in capitals, in each voice."""
+    def renderings(self, word: str) -> list[Rendering]:
+        """Return the word in small letters, capitalised and in capitals, in each group."""
         modern = word.replace("ſ", "s")
         lower = modern.lower()
         usual, unusual = (with_long_s(lower), lower)[:: 1 if self.long_s else -1]
         found: dict[tuple[str, int, bool], float] = {}
-        for at in range(len(self.voices)):
+        for at in range(len(self.font_groups)):
             for text in (usual, usual.capitalize()):
-                found.setdefault((text, at, False), _OTHER_VOICE if at else 0.0)
+                found.setdefault((text, at, False), _OTHER_FONTS if at else 0.0)
         if word not in (lower, lower.capitalize(), lower.upper()):
             found.setdefault((word, 0, False), 0.0)
         for text in (unusual, unusual.capitalize()):
             found.setdefault((text, 0, False), _OTHER_S)
         roman = next(
             at
-            for at, (style, *_) in enumerate(self.voices)
+            for at, (style, *_) in enumerate(self.font_groups)
             if style.face.built_in and not style.face.italic
         )
-        found.setdefault((lower.upper(), roman, False), _OTHER_VOICE)
+        found.setdefault((lower.upper(), roman, False), _OTHER_FONTS)
         # A line of capitals is scaled until they are the size of small ones.
         for text in (lower, lower.capitalize()) if lower != lower.upper() else ():
-            found[text, roman, True] = _OTHER_VOICE
+            found[text, roman, True] = _OTHER_FONTS
         return [
-            Look([Setting(text, style, small, 0.7 + small) for style in self.voices[at]], handicap)
+            Rendering(
+                [Setting(text, style, small, 0.7 + small) for style in self.font_groups[at]],
+                handicap,
+            )
             for (text, at, small), handicap in found.items()
         ]
 
     def lacking(self, text: str) -> str:
         """Return the letters of a text that the body's type cannot draw."""
         letters = dict.fromkeys(unicodedata.normalize("NFC", text.lower()))
-        faces = [style.face for style in self.voices[0]]
+        faces = [style.face for style in self.font_groups[0]]
         return "".join(x for x in letters if not any(face.has(x) for face in faces))
 
     def to_json(self, faces: Sequence[Face]) -> dict[str, Any]:
         """Describe it, naming each face by its place in `faces`."""
-        voices = [
-            [{**vars(style), "face": faces.index(style.face)} for style in voice]
-            for voice in self.voices
+        font_groups = [
+            [{**vars(style), "face": faces.index(style.face)} for style in group]
+            for group in self.font_groups
         ]
-        return {**asdict(replace(self, voices=[])), "voices": voices}
+        return {**asdict(replace(self, font_groups=[])), "font_groups": font_groups}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], faces: Sequence[Face]) -> "Typography":
-        voices = [
-            [Style(**{**style, "face": faces[style["face"]]}) for style in voice]
-            for voice in saved["voices"]
+        font_groups = [
+            [Style(**{**style, "face": faces[style["face"]]}) for style in group]
+            for group in saved["font_groups"]
         ]
-        return cls(**{**saved, "voices": voices})
+        return cls(**{**saved, "font_groups": font_groups})
 
 
 def choose_typography(columns: Sequence[np.ndarray], given: Sequence[Face]) -> Typography:
@@ -106,13 +109,13 @@ def choose_typography(columns: Sequence[np.ndarray], given: Sequence[Face]) -> T
         for face in faces
     }
     groups = [[face for face in built_in if face.italic == italic] for italic in (False, True)]
-    voices = []
+    font_groups = []
     for group in [*groups, *([face] for face in given)]:
         ranked = sorted((tuned[face] for face in group), key=lambda pair: -pair[0])
         close = [style for fit, style in ranked[:3] if fit >= ranked[0][0] - _CLOSE]
-        voices.append((ranked[0][0], close))
-    voices.sort(key=lambda voice: -voice[0])
-    return Typography(script, [styles for _, styles in voices], voices[0][0])
+        font_groups.append((ranked[0][0], close))
+    font_groups.sort(key=lambda group: -group[0])
+    return Typography(script, [styles for _, styles in font_groups], font_groups[0][0])
 
 
 class _Judge:
@@ -141,11 +144,11 @@ class _Judge:
         if not all(map(style.face.has, letters)):
             return 0.0
         between = [x for letter in letters for x in (letters[2], letter, letters[-1])]
-        tape, spans, _ = set_words([Setting(letter, style) for letter in between]).squeezed()
-        middles = ((spans["start"] + spans["stop"]) // 2)[1::3].clip(0, tape.shape[1] - 1)
-        models = unit(self._every_window(column_features(tape))[middles] - self._mean)
-        likeness = np.partition(models @ self._book.T, -self._nearest, axis=1)
-        return float(likeness[:, -self._nearest :].mean())
+        strip, spans, _ = set_words([Setting(letter, style) for letter in between]).squeezed()
+        middles = ((spans["start"] + spans["stop"]) // 2)[1::3].clip(0, strip.shape[1] - 1)
+        models = unit(self._every_window(column_features(strip))[middles] - self._mean)
+        similarity = np.partition(models @ self._book.T, -self._nearest, axis=1)
+        return float(similarity[:, -self._nearest :].mean())
 
     def tune(self, style: Style, script: str) -> tuple[float, Style]:
         """Adjust a style's weight, width and reach in turn. Returns its fit too."""

@@ -6,7 +6,7 @@ from sklearn.metrics import silhouette_score
 from fpig import InputError
 from fpig.datasets import load_iris
 from fpig.evaluation import values as values_module
-from fpig.evaluation.scores import Scorer, spread
+from fpig.evaluation.scores import PartitionMeasures, spread
 from fpig.evaluation.values import ENCODED, RAW, scoring_values
 from fpig.table.schema import Schema
 
@@ -30,7 +30,7 @@ def test_spread_of_two_clusters_worked_by_hand():
 
 
 def test_one_cluster_bounds_the_sse_of_iris_and_has_no_silhouette():
-    scores = Scorer(load_iris()[0].to_numpy()).score(np.zeros(150, int))
+    scores = PartitionMeasures(load_iris()[0].to_numpy()).score(np.zeros(150, int))
     assert (scores["sse"], scores["clusters"]) == (pytest.approx(681.37, abs=0.005), 1)
     assert np.isnan([scores["silhouette"], scores["ari"]]).all()
 
@@ -39,14 +39,16 @@ def test_one_cluster_bounds_the_sse_of_iris_and_has_no_silhouette():
 def test_scores_ignore_the_numbering_of_clusters_and_a_shift_of_the_values(seed):
     rng = np.random.default_rng(seed)
     values, labels, classes = rng.normal(size=(60, 3)), *rng.integers(4, size=(2, 60))
-    scores = Scorer(values, classes).score(labels)
-    moved = Scorer(values + 1e8, classes).score(20 - 5 * labels)
+    scores = PartitionMeasures(values, classes).score(labels)
+    moved = PartitionMeasures(values + 1e8, classes).score(20 - 5 * labels)
     assert {**moved, "mean": moved["mean"] - 1e8} == pytest.approx(scores, abs=1e-5)
     assert scores["silhouette"] == pytest.approx(silhouette_score(values, labels))
 
 
 def test_rows_of_unknown_class_do_not_count_against_agreement():
-    scores = Scorer(np.eye(5), np.array([0, 0, 1, 1, -1])).score(np.array([1, 1, 0, 0, 1]))
+    scores = PartitionMeasures(np.eye(5), np.array([0, 0, 1, 1, -1])).score(
+        np.array([1, 1, 0, 0, 1])
+    )
     assert (scores["ari"], scores["nmi"]) == pytest.approx((1, 1))
 
 

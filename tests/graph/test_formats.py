@@ -1,6 +1,8 @@
 import json
+import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
@@ -20,6 +22,16 @@ needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is
 def round_trip(graph, kind, folder):
     assert write_graph(graph, folder / f"graph.{kind}") == ""
     return READERS[kind](folder / f"graph.{kind}")
+
+
+def plain_name(name, kind):
+    if kind != "graphml":
+        return name
+    return re.sub(
+        "_x([0-9A-F]{4,6})_",
+        lambda code: chr(int(code[1], 16)),
+        name.replace("_", " ", name.startswith("count_")),
+    )
 
 
 def typed(values):
@@ -47,7 +59,8 @@ def test_hostile_names_read_back_unchanged(hostile_graph, kind, tmp_path):
         assert (back["first_column"], back["second_column"]) == held["columns"]
         assert (back["first_value"], back["second_value"]) == held["values"]
         assert back["class"] in held["classes"]
-        assert all(back[f"count {label}"] == rows for label, rows in held["classes"].items())
+        counts = {plain_name(name, kind): value for name, value in back.items()}
+        assert all(counts[f"count {label}"] == rows for label, rows in held["classes"].items())
 
 
 @pytest.mark.parametrize("kind", READERS)
@@ -116,3 +129,19 @@ def test_graphviz_shows_hostile_names_as_they_are(hostile_graph, tmp_path):
         shown = " ".join(step["text"] for step in back["_ldraw_"] if step["op"] == "T")
         expected = ", ".join(map(": ".join, zip(held["columns"], held["values"], strict=True)))
         assert shown.split() == expected.split()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_graphml_names_are_the_name_tokens_that_its_schema_asks_for(
+    hostile_graph, make_graph, seed, tmp_path
+):
+    classes = ["a b", "a_b", "a_x0020_b", "blué", "😀", "1:2"]
+    graph = hostile_graph if seed else make_graph([[0, 0]] * 6, range(6), classes=classes)
+    write_graph(graph, tmp_path / "graph.graphml")
+    root = ElementTree.parse(tmp_path / "graph.graphml").getroot()
+    keys = [key.attrib for key in root.iterfind("{*}key")]
+    names = [key["attr.name"] for key in keys if key["for"] == "node"]
+    assert len(set(names)) == len(names)
+    assert seed or "count_blué" in names
+    for name in [*names, *(key["id"] for key in keys)]:
+        assert ElementTree.fromstring(f"<a{name}/>").tag == f"a{name}"

@@ -20,6 +20,7 @@ def test_hover_gives_ranges_and_counts(show, small_graph):
     assert page.inner_text(".tip").splitlines() == [
         *("age: 0–9", "height: 0–9", ""),
         *("Count: 4", "cat: 3 (75%)", "dog: 1 (25%)"),
+        *("", "Node 0,0,0"),
     ]
     assert page.locator(".edge.lit").count() == 3
     page.locator(".edge").first.hover()

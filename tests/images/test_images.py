@@ -121,7 +121,7 @@ def test_cluster_command_writes_a_table_and_a_sheet(photos, tmp_path, browser_pa
 
 
 def test_report_may_not_replace_a_picture(album):
-    with pytest.raises(InputError, match="must end in"):
+    with pytest.raises(InputError, match="end its name in"):
         run("search", album.path, album.files[0], "--report", album.files[1])
 
 
@@ -144,3 +144,27 @@ def test_importing_leaves_pillows_size_warning_alone():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "DecompressionBombWarning: too large" in done.stderr
+
+
+def test_indexing_a_folder_again_drops_what_was_deleted_from_it_alone(draw, tmp_path):
+    for number, name in enumerate(["a/1.png", "a/2.png", "a/old/3.png", "ab/4.png"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        draw("red-disc", number).save(tmp_path / name)
+    index = ImageIndex.create(tmp_path / "i.fpig", [tmp_path / "a", tmp_path / "ab"])
+    (tmp_path / "a/2.png").rename(tmp_path / "a/5.png")
+    shutil.rmtree(tmp_path / "a/old")
+    (tmp_path / "ab/4.png").unlink()
+    index.add(tmp_path / "a").check()
+    assert [Path(file).name for file in index.files] == ["1.png", "5.png", "4.png"]
+    assert len(index.search(draw("red-disc", 2), k=9)) == 3
+    assert index.remove(tmp_path / "a") == 2
+
+
+def test_an_empty_folder_such_as_an_unmounted_disk_drops_nothing(draw, tmp_path):
+    (tmp_path / "disk").mkdir()
+    draw("red-disc", 0).save(tmp_path / "disk/1.png")
+    index = ImageIndex.create(tmp_path / "i.fpig", tmp_path / "disk")
+    (tmp_path / "disk/1.png").unlink()
+    with pytest.raises(InputError, match="holds no images"):
+        index.add(tmp_path / "disk")
+    assert len(index) == 1

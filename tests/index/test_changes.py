@@ -109,10 +109,8 @@ def test_clusters_are_the_models_however_the_rows_arrive(create, make_rows, monk
     rows = make_rows(5000)
     whole = create(rows, 3).search(rows[:20])
     monkeypatch.setattr(segment, "MAX_CELLS", 8 * 1500)
-    shares = []
-    index = create((rows[at : at + 700] for at in range(0, 5000, 700)), 3, progress=shares.append)
+    index = create((rows[at : at + 700] for at in range(0, 5000, 700)), 3)
     assert index.info()["segments"] == 4
-    assert sum(shares) == pytest.approx(1)
     assert index.clusters().tolist() == FPIG(3).fit(rows).labels_.tolist()
     pd.testing.assert_frame_equal(index.search(rows[:20]), whole)
 

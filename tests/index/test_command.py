@@ -121,3 +121,34 @@ def test_build_and_search_say_what_they_did(run):
     assert "Categories: fuel (3 levels), zip" in run("build c.fpig cars.csv --id plate -k 2")
     assert "passes the filters" in run("search c.fpig wanted.csv --where fuel=coal")
     assert "Wrote 2 hits to hits.csv" in run("search c.fpig wanted.csv -k 2 -o hits.csv")
+
+
+def test_rows_lead_from_a_node_to_its_rows(run):
+    run("build c.fpig cars.csv --id plate -k 2")
+    index, nodes = PairIndex.open("c.fpig"), json.loads(run("rows c.fpig --json"))
+    assert sum(node["rows"] for node in nodes if node["node"].startswith("0,")) == 4
+    for node, listed in zip(index.graph(), nodes, strict=True):
+        found = json.loads(run(f"rows c.fpig {listed['node']} --json"))
+        assert [row["id"] for row in found] == index.postings(node).tolist()
+        assert list(found[0]) == ["id", "cluster", "fuel", "price", "zip"]
+        by_label = CliRunner().invoke(app, ["rows", "c.fpig", listed["label"], "--json"])
+        assert json.loads(by_label.stdout) == found
+    source, target = (",".join(map(str, node)) for node in next(iter(index.graph().edges)))
+    run(f"rows c.fpig {source} {target} -o edge.csv")
+    assert len(pd.read_csv("edge.csv")) == next(iter(index.graph().edges(data="count")))[2]
+    with pytest.raises(InputError, match="names no nodes"):
+        run("rows c.fpig 9,9,9")
+
+
+def test_search_prints_json_that_any_parser_reads(run, tmp_path):
+    (tmp_path / "days.csv").write_text("day,size\n2024-01-05,1.5\n2024-03-09,\n2024-03-10,4\n")
+    run("build d.fpig days.csv -k 1")
+    printed = run("search d.fpig days.csv -k 1 --rows --pairs --json")
+    hits = json.loads(printed, parse_constant=pytest.fail)
+    assert [(hit["id"], hit["size"]) for hit in hits] == [(0, 1.5), (1, None), (2, 4)]
+    assert (hits[0]["day"], hits[0]["shared_pairs"]) == ("2024-01-05T00:00:00", [["day", "size"]])
+    assert (
+        json.loads(run("search d.fpig days.csv --where size=9.. --json").split("No row")[0]) == []
+    )
+    with pytest.raises(InputError, match="Only one"):
+        run("search d.fpig days.csv --json -o -")

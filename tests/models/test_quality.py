@@ -154,7 +154,15 @@ def test_a_rare_cluster_that_is_far_in_one_column_only(columns, k, spread, given
     values[:100] = values[:100].mean(axis=0) + np.random.default_rng(0).normal(size=(100, columns))
     labels = FPIG(k + 1 if given else "auto").fit_predict(values)
     assert np.flatnonzero(labels == labels.max()).tolist() == list(range(100))
-    assert ari(truth[100:], labels[100:]) > 0.8 or not given
+    # The other rows are split as well as they are without the rare ones.
+    alone = FPIG(k if given else "auto").fit_predict(values[100:])
+    assert ari(truth[100:], labels[100:]) > max(ari(truth[100:], alone) - 0.02, 0.6)
+
+
+def test_a_rare_cluster_does_not_make_one_blob_seem_several():
+    values = np.random.default_rng(0).normal(size=(20_000, 3))
+    values[:100, 0] += 25
+    assert FPIG().fit_predict(values).tolist() == [1] * 100 + [0] * 19_900
 
 
 def test_a_few_outliers_do_not_take_a_real_clusters_place():

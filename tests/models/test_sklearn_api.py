@@ -8,6 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fpig import FPIG, FPIGClassifier
 from fpig.datasets import load_iris
+from fpig.datasets.generated import make_blobs
 
 
 @pytest.mark.filterwarnings("ignore::fpig.errors.FpigWarning")
@@ -24,11 +25,22 @@ def test_scaling_in_a_pipeline_changes_nothing():
     np.testing.assert_array_equal(scaled, FPIG(3).fit_predict(X))
 
 
-def test_grid_search_finds_the_three_species():
+@pytest.mark.parametrize("k", [2, 4])
+def test_grid_search_finds_the_number_of_classes(k):
+    values, truth = make_blobs(600, 5, k, spread=5, seed=k)
+    search = GridSearchCV(FPIG(), {"n_clusters": range(1, 7)}, scoring="adjusted_rand_score", cv=3)
+    assert search.fit(values, truth).best_params_ == {"n_clusters": k}
+
+
+def test_score_rises_until_the_clusters_are_found():
+    values, _ = make_blobs(900, 8, 4, spread=5)
+    search = GridSearchCV(FPIG(), {"n_clusters": [1, 2, 3, 4, 5]}, cv=3).fit(values)
+    gains = np.diff(search.cv_results_["mean_test_score"])
+    assert gains[:3].min() > 0 and gains[3] < gains[:3].min() / 3
+
+
+def test_grid_search_tries_the_classifiers_methods():
     X, y = load_iris()
-    shuffled = np.random.default_rng(0).permutation(len(X))
-    search = GridSearchCV(FPIG(), {"n_clusters": [1, 3]}, cv=3).fit(X.iloc[shuffled])
-    assert search.best_params_ == {"n_clusters": 3}
     search = GridSearchCV(FPIGClassifier(), {"method": ["chain", "paper"]}).fit(X, y)
     assert search.best_score_ > 0.94
 

@@ -26,7 +26,7 @@ def test_partial_fit_adds_to_the_counts_and_keeps_the_numbers(customers, segment
 
 def test_predicting_changes_nothing(customers, segments):
     chances = segments.predict_proba(customers[0])
-    segments.label_and_count(make_customers(900, seed=1)[0])
+    segments.predict(make_customers(900, seed=1)[0])
     np.testing.assert_array_equal(segments.predict_proba(customers[0]), chances)
 
 

@@ -45,7 +45,7 @@ def test_a_full_disk_does_not_stop_a_run(cached, monkeypatch):
     cached.unlink()
     monkeypatch.setattr(os, "replace", refuse)
     assert not loads_from_the_cache()
-    assert list(cached.parent.iterdir()) == []
+    assert not cached.exists()
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,22 @@ def test_a_full_disk_does_not_stop_a_run(cached, monkeypatch):
     [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:400] + bytes(200) + b[600:]],
     ids=["emptied", "cut", "overwritten"],
 )
-def test_a_damaged_file_is_compiled_again(cached, damage):
-    cached.write_bytes(damage(cached.read_bytes()))
+@pytest.mark.parametrize("ending", ["nbc", "nbi"])
+def test_a_damaged_file_is_compiled_again(cached, damage, ending):
+    (file,) = cached.parent.glob(f"*.{ending}")
+    file.write_bytes(damage(file.read_bytes()))
     assert [loads_from_the_cache(), loads_from_the_cache()] == [False, True]
+
+
+def test_a_damaged_file_that_cannot_be_deleted_is_not_run(cached, monkeypatch):
+    cached.write_bytes(cached.read_bytes()[:-9])
+    monkeypatch.setattr(Path, "unlink", refuse)
+    assert not loads_from_the_cache()
+
+
+def test_other_peoples_functions_keep_numbas_own_cache():
+    kernel(_double)
+    assert not numba.config.CACHE_LOCATOR_CLASSES
 
 
 def test_a_change_to_a_called_kernel_reaches_its_caller(tmp_path):
@@ -75,3 +88,4 @@ def test_a_change_to_a_called_kernel_reaches_its_caller(tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, text=True).split()
 
     assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+    assert len(list(tmp_path.rglob("caller.call"))) == 1

@@ -1,28 +1,11 @@
 import signal
 
+import numba
 import numpy as np
 import pytest
 from numba.extending import overload
 
 from fpig.numerics.kernels import kernel
-from fpig.numerics.lanes import exp, loader, log, store
-
-load = loader(8)
-
-
-@kernel
-def _exp_and_log(values, powers, logs):
-    for at in range(0, len(values), 8):
-        store(powers, at, exp(load(values, at)))
-        store(logs, at, log(load(powers, at)))
-
-
-def test_lanes_compute_exp_and_log_to_six_digits():
-    values = np.linspace(-19, 60, 800, dtype=np.float32)
-    powers, logs = np.empty_like(values), np.empty_like(values)
-    _exp_and_log(values, powers, logs)
-    np.testing.assert_allclose(powers, np.exp(values, dtype=float), rtol=5e-6)
-    np.testing.assert_allclose(logs, np.log(powers, dtype=float), rtol=1e-6, atol=1e-6)
 
 
 @kernel
@@ -50,7 +33,9 @@ def test_a_signal_during_a_kernel_raises_what_its_handler_raises(raised):
         signal.signal(signal.SIGALRM, before)
 
 
-def test_ctrl_c_while_compiling_leaves_a_working_kernel():
+def test_ctrl_c_while_compiling_leaves_a_working_kernel(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
     def press():
         pass
 
@@ -60,7 +45,6 @@ def test_ctrl_c_while_compiling_leaves_a_working_kernel():
         return lambda: 7
 
     seven = kernel(lambda: press())
-    seven._cache.load_overload = lambda signature, context: None
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):

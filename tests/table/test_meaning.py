@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fpig import FPIG, FPIGClassifier, InputError, load, read_table
-from fpig.table.column import Column
 from fpig.table import reading
+from fpig.table.column import Column
 from fpig.table.schema import ColumnWarning, Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::fpig.errors.FpigWarning")

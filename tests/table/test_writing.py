@@ -7,9 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from fpig.cli.outputs import check_outputs
 from fpig.errors import InputError
 from fpig.table.reading import TableFile, read_table
-from fpig.table.writing import check_outputs, write_table, write_tables
+from fpig.table.writing import write_table, write_tables
 
 AWKWARD = [
     "007",
@@ -91,9 +92,9 @@ def test_an_input_is_no_output_under_any_name(tmp_path):
     (tmp_path / "hard.csv").hardlink_to(source)
     for name in ("a.csv", "soft.csv", "hard.csv"):
         with pytest.raises(InputError, match="also an input"):
-            check_outputs([source], [tmp_path / name])
+            check_outputs([source], tmp_path / name)
     with pytest.raises(InputError, match="also another output"):
-        check_outputs([source], [tmp_path / "b.csv", tmp_path / "b.csv"])
+        check_outputs([source], others=[tmp_path / "b.csv", tmp_path / "b.csv"])
 
 
 def test_only_a_terminal_gets_control_characters_spelled_out(capsys, monkeypatch):

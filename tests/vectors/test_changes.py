@@ -94,13 +94,13 @@ def test_automatic_ids_are_never_reused():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda index, X: index.add(X[:2], [9_000, 5]), "id 5 is already"),
-        (lambda index, X: index.add(X[:2], [9_000, 9_000]), "more than once"),
+        (lambda index, X: index.add(X[:2], [9_000, 5]), "already has id 5"),
+        (lambda index, X: index.add(X[:2], [9_000, 9_000]), "several have id 9000"),
         (lambda index, X: index.add(X[:2], [9_000]), "1 ids for 2 vectors"),
-        (lambda index, X: index.add(X[:2], [9_000, "a"]), "all whole numbers or all text"),
-        (lambda index, X: index.add(X[:1], ["a"]), "ids are whole numbers"),
-        (lambda index, X: index.add(X[:1], [2**70]), "64 signed bits"),
-        (lambda index, X: index.remove([1, 9_000]), "id 9000 is not in"),
+        (lambda index, X: index.add(X[:2], [9_000, "a"]), "'a' is not one"),
+        (lambda index, X: index.add(X[:1], ["a"]), "ids are 64-bit integers"),
+        (lambda index, X: index.add(X[:1], [2**70]), "ids are 64-bit integers"),
+        (lambda index, X: index.remove([1, 9_000]), "has no id 9000"),
         (lambda index, X: index.fit(X), "would discard"),
     ],
 )

@@ -10,7 +10,7 @@ from fpig import VectorIndex
 
 PRODUCT = """
 import numba, numpy as np
-from fpig.numerics.lanes import store
+from fpig.numerics.simd import store
 from fpig.vectors.packing import block_product, pack
 
 @numba.njit("void(uint8[::1], int8[::1], int32, float32[::1])")

@@ -92,7 +92,7 @@ def test_unreadable_page_fails_the_command_after_the_rest(book_copy, scans, tmp_
         (["search", "--image", "p001.jpg", "--box", "a,b"], "four numbers"),
         (["search", "river", "--json", "--iiif"], "Only one"),
         (["search", "river", "--canvas", "{file}"], "may hold only"),
-        (["search", "river", "--report", "p001.jpg"], "must end in .html"),
+        (["search", "river", "--report", "p001.jpg"], "end its name in .html"),
         (["index", "--features", "grey"], "--replace"),
     ],
 )

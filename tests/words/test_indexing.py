@@ -194,3 +194,16 @@ def test_ctrl_c_while_replacing_keeps_the_old_index(book_copy, scans):
         WordIndex.create(book_copy.path, scans, replace=True, progress=press)
     assert book_copy.path.read_bytes() == before
     assert list(book_copy.path.parent.iterdir()) == [book_copy.path]
+
+
+def test_removing_a_page_leaves_the_other_pages_hits_as_they_were(book, book_copy, scans):
+    with pytest.raises(InputError, match="no page 2 of"):
+        book_copy.remove(scans / "p001.jpg", page=[1, 2])
+    assert book_copy.remove(scans / "p002.jpg", page=1) == 1
+    book_copy.check()
+    assert (scans / "p003.jpg", 1) in book_copy and (scans / "p003.jpg", 2) not in book_copy
+    for query in ("the", "quiet blue lagoon"):
+        before, after = (
+            set(one.search(query, 999).iloc[:, :6].itertuples(False)) for one in (book, book_copy)
+        )
+        assert after == {hit for hit in before if not hit.file.endswith("p002.jpg")} != set()

@@ -92,7 +92,9 @@ def test_box_finds_itself_then_its_like(book, scans, printed, texts_at):
 def test_picture_of_a_word_at_any_size(book, scans, printed, texts_at, word, zoom, margin):
     page, (x0, y0, x1, y1) = first(printed, word)
     with Image.open(scans / page) as scan:
-        crop = scan.crop((x0 - min(margin, 4), y0 - margin, x1 + min(margin, 4), y1 + margin))
+        beside = min(margin, 4)
+        crop = scan.crop(np.add([x0, y0, x1, y1], [-beside, -margin, beside, margin]).tolist())
+
     hits = book.search_image(
         crop.resize((round(crop.width * zoom), round(crop.height * zoom))), k=2
     )

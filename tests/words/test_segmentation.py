@@ -13,7 +13,7 @@ def page_of(layout, words=None):
 
 
 def found_in_order(grey, boxes):
-    """Return the tape position of each printed word's plain candidate, or -1."""
+    """Return the strip position of each printed word's plain candidate, or -1."""
     segments = analyse(grey).segments
     plain = segments.spans["penalty"] == 0
     candidates = list(
@@ -116,5 +116,5 @@ def test_any_scribble_gives_boxes_within_the_image(seed):
         ImageDraw.Draw(image).arc(box, 0, 100 + 300 * kind, 0, 2)
     segments = analyse(np.asarray(image)).segments
     assert ((segments.boxes >= 0) & (segments.boxes <= [width, height] * 2)).all()
-    assert (segments.spans["stop"] <= segments.tape.shape[1]).all()
+    assert (segments.spans["stop"] <= segments.strip.shape[1]).all()
     assert (segments.spans["start"] < segments.spans["pause"]).all()

@@ -6,17 +6,18 @@ from operator import add
 
 import numpy as np
 
-from fpig.models.features import Features, curved_features, straight_features
+from fpig.models.features import Features, linear_features, step_features
+from fpig.models.sample import DistinctRows, priority_sample
+from fpig.models.scoring.coefficients import fit_coefficients
 from fpig.models.scoring.discriminant import Discriminant
-from fpig.models.scoring.paths import BINS, KINDS, Paths, Tables
-from fpig.models.scoring.softmax import best_labels
-from fpig.models.scoring.strengths import best_strengths
-from fpig.models.scoring.terms import Smoothing, label_sizes, log_priors
-from fpig.models.training import Rows, thin
-from fpig.table.binning import Binning
+from fpig.models.scoring.terms import TermEstimator, label_sizes, log_priors
+from fpig.numerics.softmax import best_labels
+from fpig.pairs.binning import Binning
+from fpig.pairs.incidence import ScoreTables
+from fpig.pairs.tokens import BINS, KINDS, Paths, Tables
 
-_JUDGING_ROWS = 3000
-_MOST_CURVED_FEATURES = 400
+_VALIDATION_ROWS = 3000
+_MOST_STEP_FEATURES = 400
 _SELDOM = 0.01
 
 
@@ -26,96 +27,92 @@ class Blend:
 
     Attributes
     ----------
-    emphasis : each column's weight
-    strengths : the weights of bin, node and edge terms
-    plain_strengths : the same where the discriminant is left out
+    feature_weights : how much each column counts
+    coefficients : those of bin, node and edge terms
+    fallback_coefficients : the same where the discriminant is left out
     seldom_missing : the columns in which the discriminant has not learnt to do without a value
-    embedding : each bin's share of a row's discriminant coordinates
+    embedding : what each bin adds to a row's discriminant coordinates
     offsets : a constant for each label
     """
 
-    emphasis: np.ndarray
-    strengths: np.ndarray
-    plain_strengths: np.ndarray
+    feature_weights: np.ndarray
+    coefficients: np.ndarray
+    fallback_coefficients: np.ndarray
     seldom_missing: np.ndarray
     embedding: np.ndarray
     offsets: np.ndarray
 
 
 def fit_blend(
-    paths: Paths,
-    rows: Rows,
-    shares: np.ndarray,
-    n_labels: int,
-    emphasis: np.ndarray,
+    binning: Binning,
+    rows: DistinctRows,
+    responsibilities: np.ndarray,
+    feature_weights: np.ndarray,
     n_folds: int,
-    curves: bool,
+    nonlinear: bool,
 ) -> tuple[Blend, Tables]:
-    """Return the blend that best predicts the rows' `shares` of the labels, and their counts.
+    """Return the blend that best predicts the rows' responsibilities, and their counts.
 
-    With several folds, each is predicted from the others. With one, the shares are to be
-    reproduced rather than predicted. `curves` adds a discriminant that bends along each column.
+    With several folds, each is predicted from the others. With one, the responsibilities are to
+    be reproduced, not predicted. `nonlinear` adds a discriminant that bends along each column.
     """
-    binning, smoothing, labels = (
-        paths.binning,
-        Smoothing.of(paths.binning, emphasis),
-        best_labels(shares),
-    )
+    paths, estimator = Paths(binning), TermEstimator(binning, feature_weights)
+    labels, n_labels = best_labels(responsibilities), responsibilities.shape[1]
     fold_of = np.empty(len(labels), dtype=np.int64)
     fold_of[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % n_folds
     folds = [np.flatnonzero(fold_of == number) for number in range(n_folds)]
     discriminants = [
-        Discriminant(features, rows, shares[:, :n_labels], folds)
-        for features in _feature_sets(binning, rows, emphasis, curves)
+        Discriminant(features, rows, responsibilities, folds)
+        for features in _feature_sets(binning, rows, feature_weights, nonlinear)
     ]
-    counted = [paths.count_shares(rows.bins.take(fold, axis=1), shares[fold]) for fold in folds]
-    counts = [reduce(add, parts) for parts in zip(*counted, strict=True)]
+    fold_counts = [
+        paths.expected_counts(rows.bins.take(fold, axis=1), responsibilities[fold])
+        for fold in folds
+    ]
+    counts = [reduce(add, parts) for parts in zip(*fold_counts, strict=True)]
 
-    # A rare label must be among the judges too.
+    # A rare label must be among the validation rows too.
     rarity = np.bincount(labels, rows.weights)[labels] ** -0.5
-    judges, weights = thin(rows.weights.copy(), rows.luck, _JUDGING_ROWS, rarity)
-    zeros = np.zeros(shares.shape[1], dtype=np.float32)
-    opinions = np.zeros((len(KINDS) + len(discriminants), len(judges), len(zeros)), np.float32)
-    for number, own in enumerate(counted):
-        without, seen = None, counts
-        held = np.flatnonzero(fold_of[judges] == number)
+    validation, weights = priority_sample(rows.weights.copy(), rows.keys, _VALIDATION_ROWS, rarity)
+    base_scores = np.zeros((len(KINDS) + len(discriminants), len(validation), n_labels), np.float32)
+    for number, own in enumerate(fold_counts):
+        in_fold = np.flatnonzero(fold_of[validation] == number)
+        held_out, seen = None, counts
         if n_folds > 1:
-            without = number
+            held_out = number
             seen = [np.maximum(whole - part, 0) for whole, part in zip(counts, own, strict=True)]
-            # No opinion can be judged on a label that the other folds lack.
-            weights[held] *= label_sizes(seen[BINS], binning)[labels[judges[held]]] > 1e-6
-        bins = rows.bins.take(judges[held], axis=1)
-        for kind, table in enumerate(smoothing.terms(seen)):
-            opinions[kind, held] = paths.scores(bins, {kind: table}, zeros)
+            # No score can be judged on a label that the other folds lack.
+            weights[in_fold] *= label_sizes(seen[BINS], binning)[labels[validation[in_fold]]] > 1e-6
+        bins = rows.bins.take(validation[in_fold], axis=1)
+        for kind, terms in enumerate(estimator.terms(seen)):
+            base_scores[kind, in_fold] = ScoreTables([terms]).add_up([paths.tokens(kind, bins)])
         for at, discriminant in enumerate(discriminants, len(KINDS)):
-            opinions[at, held, :n_labels] = discriminant.scores(judges[held], without)
+            base_scores[at, in_fold] = discriminant.scores(validation[in_fold], held_out)
 
-    targets = shares[judges] / rows.weights[judges, None].astype(np.float32)
+    targets = responsibilities[validation] / rows.weights[validation, None].astype(np.float32)
     priors = log_priors(label_sizes(counts[BINS], binning))
-    strengths = best_strengths(opinions, priors, targets, weights)
+    coefficients = fit_coefficients(base_scores, priors, targets, weights)
+    of_terms, of_discriminants = np.split(coefficients, [len(KINDS)])
     embeddings = [
-        discriminant.embedding() * np.float32(strength**0.5)
-        for discriminant, strength in zip(discriminants, strengths[len(KINDS) :], strict=True)
-        if strength
+        discriminant.embedding() * np.float32(coefficient**0.5)
+        for discriminant, coefficient in zip(discriminants, of_discriminants, strict=True)
+        if coefficient
     ]
     embedding = np.hstack([np.zeros((len(counts[BINS]), 0), dtype=np.float32), *embeddings])
-    plain = strengths[: len(KINDS)]
+    fallback = of_terms
     if embeddings:
-        plain = best_strengths(opinions[: len(KINDS)], priors, targets, weights)
+        fallback = fit_coefficients(base_scores[: len(KINDS)], priors, targets, weights)
     gaps = counts[BINS][binning.slots - 1 :: binning.slots].sum(axis=1)
     seldom = gaps < _SELDOM * rows.weights.sum()
-    blend = Blend(emphasis, strengths[: len(KINDS)], plain, seldom, embedding, np.zeros(n_labels))
-    return blend, [table[:, :n_labels] for table in counts]
+    return Blend(feature_weights, of_terms, fallback, seldom, embedding, np.zeros(n_labels)), counts
 
 
 def _feature_sets(
-    binning: Binning, rows: Rows, emphasis: np.ndarray, curves: bool
+    binning: Binning, rows: DistinctRows, feature_weights: np.ndarray, nonlinear: bool
 ) -> list[Features]:
-    straight = straight_features(binning, emphasis)
-    if not curves or len(straight) > _MOST_CURVED_FEATURES:
-        return [straight]
+    linear = linear_features(binning, feature_weights)
+    if not nonlinear or len(linear) > _MOST_STEP_FEATURES:
+        return [linear]
     gaps = np.flatnonzero(rows.bins.max(axis=1) == binning.slots - 1)
-    curved = straight + curved_features(binning, emphasis, gaps)
-    return (
-        [straight, curved] if len(straight) < len(curved) <= _MOST_CURVED_FEATURES else [straight]
-    )
+    both = linear + step_features(binning, feature_weights, gaps)
+    return [linear, both] if len(linear) < len(both) <= _MOST_STEP_FEATURES else [linear]

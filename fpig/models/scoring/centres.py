@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fpig.models.kmeans import nearest_centres
 from fpig.models.scoring.scorer import Block, columns_to_pairs
-from fpig.table.binning import complete_numbers
+from fpig.numerics.kmeans import nearest_centres
 from fpig.table.column import Column
+from fpig.table.matrix import complete_numbers
 
 SSE_METHOD = "The sse objective"
 
@@ -48,4 +48,4 @@ class CentreScorer:
         return replace(self, centres=self.centres + pulls / np.maximum(sizes, 1e-300)[:, None])
 
     def _points(self, block: Block) -> np.ndarray:
-        return np.multiply(self.values(block).T, self.scales[:, None], order="C")
+        return np.multiply(self.values(block), self.scales, order="C")

@@ -5,12 +5,11 @@ from operator import add
 
 import numpy as np
 
-from fpig.models.features import Features, principal_axes
-from fpig.models.training import Rows
+from fpig.models.features import Features, leading_axes
+from fpig.models.sample import DistinctRows
 
 _MOST_FEATURES = 1024
 _REDUCED_FEATURES = 256
-_CHANCE = 1.0
 _LEAST_RIDGE = 0.002
 _RIDGE_PER_FEATURE = 0.5
 
@@ -24,23 +23,23 @@ class Discriminant:
     def __init__(
         self,
         features: Features,
-        rows: Rows,
-        shares: np.ndarray,
+        rows: DistinctRows,
+        responsibilities: np.ndarray,
         folds: list[np.ndarray],
     ) -> None:
         self._features, self._n_columns = features, len(rows.bins)
         self._axes = None
-        points = features.points(rows.bins)
-        if len(points) > min(_MOST_FEATURES, max(len(rows), _REDUCED_FEATURES)):
-            self._axes = principal_axes(points, rows.weights, _REDUCED_FEATURES)[0]
-            points = self._axes.T @ points
-        self._points = points
+        points = features.of(rows.bins)
+        if len(features) > min(_MOST_FEATURES, max(len(rows), _REDUCED_FEATURES)):
+            self._axes = leading_axes(points, _REDUCED_FEATURES, rows.weights)[0]
+            points = points @ self._axes
+        self._points = np.ascontiguousarray(points.T)
         self._moments = []
         for fold in folds:
-            part = points.take(fold, axis=1) if len(folds) > 1 else points
+            part = self._points.take(fold, axis=1) if len(folds) > 1 else self._points
             rooted = part * np.sqrt(rows.weights[fold], dtype=np.float32)
-            sizes = shares[fold].sum(axis=0, dtype=np.float64)
-            self._moments.append((rooted @ rooted.T, part @ shares[fold], sizes))
+            sizes = responsibilities[fold].sum(axis=0, dtype=np.float64)
+            self._moments.append((rooted @ rooted.T, part @ responsibilities[fold], sizes))
 
     def scores(self, rows: np.ndarray, without: int | None) -> np.ndarray:
         """Return some rows' (n_rows, n_labels) log densities, fitted without one fold."""
@@ -48,7 +47,7 @@ class Discriminant:
         return self._points.take(rows, axis=1).T @ slopes - (means * slopes).sum(axis=0) / 2
 
     def embedding(self) -> np.ndarray:
-        """Return each bin's share of a row's coordinates along the directions that part labels."""
+        """Return what each bin adds to a row's canonical variates."""
         means, slopes = self._whole
         spreads, axes = np.linalg.eigh((means.T @ slopes).astype(np.float64))
         kept = spreads > 1e-6 * max(spreads[-1], 1e-6)
@@ -72,9 +71,7 @@ class Discriminant:
         # Correlations no larger than chance would give are dropped (James and Stein).
         np.fill_diagonal(covariance, 0)
         observed = (np.square(covariance) @ (1 / variances)) @ (1 / variances)
-        covariance *= max(
-            1 - _CHANCE * len(means) * (len(means) - 1) / total / max(observed, 1e-12), 0
-        )
+        covariance *= max(1 - len(means) * (len(means) - 1) / total / max(observed, 1e-12), 0)
         np.fill_diagonal(covariance, variances + ridge)
         return means.astype(np.float32), np.linalg.solve(covariance, means).astype(np.float32)
 
@@ -87,8 +84,8 @@ def discriminant_terms(
     A label's constant is shared out among the columns, so that each term reads on its own.
     """
     by_column = embedding.reshape(n_columns, len(embedding) // n_columns, embedding.shape[1])
-    portions = (bin_counts / np.maximum(sizes, 1e-9)).astype(np.float32)
-    parts = by_column.mT @ portions.reshape(n_columns, -1, len(sizes))
+    frequencies = (bin_counts / np.maximum(sizes, 1e-9)).astype(np.float32)
+    parts = by_column.mT @ frequencies.reshape(n_columns, -1, len(sizes))
     means = parts.sum(axis=0)
     terms = by_column @ means - (parts * means).sum(axis=1, keepdims=True) / 2
     return terms.reshape(bin_counts.shape)

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from fpig.table.binning import Binning
+from fpig.pairs.binning import Binning
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fpig.graph.tally import in_lanes
 from fpig.models.scoring.blend import Blend
 from fpig.models.scoring.discriminant import discriminant_terms
-from fpig.models.scoring.paths import BINS, EDGES, NODES, Paths, Tables, tiles
 from fpig.models.scoring.scorer import Block, columns_to_pairs
-from fpig.models.scoring.softmax import best_labels
-from fpig.models.scoring.terms import Smoothing, label_sizes, log_priors
-from fpig.table.binning import COARSE_SLOTS, Binning
-
-Weighted = dict[int, np.ndarray]
-"""The table, in lanes, of each kind of token that counts."""
+from fpig.models.scoring.terms import TermEstimator, label_sizes, log_priors
+from fpig.numerics.softmax import best_labels
+from fpig.pairs.binning import COARSE_SLOTS, Binning
+from fpig.pairs.incidence import ScoreTables
+from fpig.pairs.tokens import BINS, EDGES, NODES, Paths, Tables, tiles
 
 
 @dataclass(frozen=True)
@@ -36,9 +33,7 @@ class TableScorer:
     @classmethod
     def from_counts(cls, binning: Binning, blend: Blend, counts: Tables) -> "TableScorer":
         sizes = label_sizes(counts[BINS], binning)
-        terms = [
-            one[:, : len(sizes)] for one in Smoothing.of(binning, blend.emphasis).terms(counts)
-        ]
+        terms = TermEstimator(binning, blend.feature_weights).terms(counts)
         linear = discriminant_terms(blend.embedding, counts[BINS], sizes, len(binning.names))
         return cls(binning, blend, terms, linear, (log_priors(sizes) + blend.offsets).astype("f4"))
 
@@ -59,39 +54,27 @@ class TableScorer:
 
     def bin_scores(self, bins: np.ndarray) -> np.ndarray:
         """Return the scores of rows that are binned already."""
-        return np.concatenate(list(self._tile_scores(bins)))[:, : len(self.constants)]
+        return np.concatenate(list(self._tile_scores(bins)))
 
     def labels(self, block: Block) -> np.ndarray:
         return np.concatenate([best_labels(scores) for scores in self._tile_scores(block.bins)])
 
     def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
-        pairs = self._pair_scores(block.bins, labels, self._full)
-        if len(plain := self._plain_rows(block.bins)):
-            pairs[plain] = self._pair_scores(block.bins[:, plain], labels[plain], self._plain)
+        pairs = self._full.pair_scores(block.bins, labels)
+        if len(odd := self._rows_with_unexpected_gaps(block.bins)):
+            pairs[odd] = self._fallback.pair_scores(block.bins[:, odd], labels[odd])
         return np.column_stack([pairs, self.constants[labels]])
 
-    def _pair_scores(self, bins: np.ndarray, labels: np.ndarray, tables: Weighted) -> np.ndarray:
-        entries = {
-            kind: table[self._paths.tokens(kind, bins), labels].T.astype(np.float64)
-            for kind, table in tables.items()
-        }
-        pairs = columns_to_pairs(entries[BINS]) + entries.get(NODES, 0)
-        if EDGES in entries:
-            pairs[:, :-1] += entries[EDGES] / 2
-            pairs[:, 1:] += entries[EDGES] / 2
-        return pairs
-
     def _tile_scores(self, bins: np.ndarray) -> Iterator[np.ndarray]:
-        start = in_lanes(self.constants, -np.inf)
         has_gaps = (bins.max(axis=1) >= self._first_unexpected).any()
         for tile in tiles(bins.shape[1]):
             some = bins[:, tile]
-            scores = self._paths.scores(some, self._full, start)
-            if has_gaps and len(plain := self._plain_rows(some)):
-                scores[plain] = self._paths.scores(some[:, plain], self._plain, start)
+            scores = self._full.scores(some)
+            if has_gaps and len(odd := self._rows_with_unexpected_gaps(some)):
+                scores[odd] = self._fallback.scores(some[:, odd])
             yield scores
 
-    def _plain_rows(self, bins: np.ndarray) -> np.ndarray:
+    def _rows_with_unexpected_gaps(self, bins: np.ndarray) -> np.ndarray:
         return np.flatnonzero((bins >= self._first_unexpected[:, None]).any(axis=0))
 
     @cached_property
@@ -101,24 +84,37 @@ class TableScorer:
         return np.where(self.blend.seldom_missing, unknown, 255).astype(np.uint8)
 
     @cached_property
-    def _full(self) -> Weighted:
-        tables = self._weighted(self.blend.strengths)
-        tables[BINS] += in_lanes(self.linear)
-        return tables
+    def _full(self) -> "_BlendedTables":
+        return _BlendedTables(self, self.blend.coefficients.tolist(), self.linear)
 
     @cached_property
-    def _plain(self) -> Weighted:
-        return self._weighted(self.blend.plain_strengths)
+    def _fallback(self) -> "_BlendedTables":
+        return _BlendedTables(self, self.blend.fallback_coefficients.tolist(), 0)
 
-    def _weighted(self, strengths: np.ndarray) -> Weighted:
-        return {
-            kind: in_lanes(table * strength)
-            for kind, (table, strength) in enumerate(
-                zip(self.terms, strengths.tolist(), strict=True)
-            )
-            if kind == BINS or (strength and len(table))
+
+class _BlendedTables:
+    """The terms times their coefficients, for each kind of token that counts."""
+
+    def __init__(
+        self, scorer: TableScorer, coefficients: list[float], linear: np.ndarray | float
+    ) -> None:
+        self._paths = Paths(scorer.binning)
+        self._by_kind = {BINS: scorer.terms[BINS] * coefficients[BINS] + linear}
+        for kind in (NODES, EDGES):
+            if coefficients[kind] and len(scorer.terms[kind]):
+                self._by_kind[kind] = scorer.terms[kind] * coefficients[kind]
+        self._tables = ScoreTables(list(self._by_kind.values()), scorer.constants)
+
+    def scores(self, bins: np.ndarray) -> np.ndarray:
+        return self._tables.add_up([self._paths.tokens(kind, bins) for kind in self._by_kind])
+
+    def pair_scores(self, bins: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        entries = {
+            kind: table[self._paths.tokens(kind, bins), labels].T.astype(np.float64)
+            for kind, table in self._by_kind.items()
         }
-
-    @cached_property
-    def _paths(self) -> Paths:
-        return Paths(self.binning)
+        pairs = columns_to_pairs(entries[BINS]) + entries.get(NODES, 0)
+        if EDGES in entries:
+            pairs[:, :-1] += entries[EDGES] / 2
+            pairs[:, 1:] += entries[EDGES] / 2
+        return pairs

@@ -2,75 +2,25 @@
 
 A bin says the log of the label's density there. A node says its two bins' pointwise mutual
 information under the label. An edge says the log of its count over what its two nodes predict.
-A missing value says nothing. Counts and terms are in lanes.
+A missing value says nothing. `docs/methods.md` has the formulas.
 """
-
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from fpig.graph.tally import LANES, in_lanes, load, spread
-from fpig.models.scoring.paths import Tables
 from fpig.numerics.kernels import kernel
-from fpig.numerics.lanes import exp, lane_sum, larger, log, root, store
-from fpig.table.binning import COARSE_SLOTS, Binning
+from fpig.pairs.binning import COARSE_SLOTS, Binning
+from fpig.pairs.tokens import BINS, EDGES, NODES, Tables
 
+NEVER = -1e6
+"""The log prior of a label without rows."""
 _BANDWIDTH = 1.2
 _LEAST_BANDWIDTH = 0.08
-_SHRINK_ROWS = 5.0
+_NO_SMOOTHING = 1e-9
+_SHRINKAGE_ROWS = 5.0
 _EDGE_PSEUDO_ROWS = 5.0
 _WIDEST_BIN = 0.5
-_RARE = 1e-3
-_NO_BLUR = 1e9
-NEVER = -1e6
-
-
-class Smoothing(NamedTuple):
-    """Where each column's fine and medium bins lie, and how much the column counts."""
-
-    places: np.ndarray
-    sizes: np.ndarray
-    medium_places: np.ndarray
-    medium_sizes: np.ndarray
-    ordered: np.ndarray
-    emphasis: np.ndarray
-
-    @classmethod
-    def of(cls, binning: Binning, emphasis: np.ndarray) -> "Smoothing":
-        places = np.zeros((len(emphasis), binning.medium_slots), dtype=np.float32)
-        sizes = np.zeros(len(emphasis), dtype=np.int64)
-        _place_groups(binning.places, binning.shares, binning.medium, places, sizes)
-        return cls(
-            binning.places, binning.sizes, places, sizes, binning.ordered, emphasis.astype("f4")
-        )
-
-    def terms(self, counts: Tables) -> Tables:
-        """Return a table of terms in lanes for each table of counts, at full strength."""
-        counts = [in_lanes(table) for table in counts]
-        terms = [np.zeros_like(table) for table in counts]
-        fill_terms(*counts, *terms, 1.0, 1.0, *self)
-        return terms
-
-
-@kernel
-def fill_terms(
-    bin_counts: np.ndarray,
-    node_counts: np.ndarray,
-    edge_counts: np.ndarray,
-    bin_terms: np.ndarray,
-    node_terms: np.ndarray,
-    edge_terms: np.ndarray,
-    node_strength: float,
-    edge_strength: float,
-    *smoothing: Any,
-) -> None:
-    """Write terms into tables that are zero, or that this has filled before."""
-    places, sizes, medium_places, medium_sizes, ordered, emphasis = smoothing
-    sharpness = _bin_terms(bin_counts, bin_terms, places, sizes, ordered, emphasis)
-    _node_terms(
-        node_counts, node_terms, medium_places, medium_sizes, sharpness, emphasis, node_strength
-    )
-    _edge_terms(edge_counts, edge_terms, emphasis, edge_strength)
+_PSEUDO_COUNT = 1e-3
+_TINY = np.float32(1e-20)  # Keeps a fading tail from becoming subnormal, which is slow.
 
 
 def label_sizes(bin_counts: np.ndarray, binning: Binning) -> np.ndarray:
@@ -78,225 +28,200 @@ def label_sizes(bin_counts: np.ndarray, binning: Binning) -> np.ndarray:
     return bin_counts[: binning.slots].sum(axis=0, dtype=np.float64)
 
 
-@kernel
 def log_priors(sizes: np.ndarray) -> np.ndarray:
-    """Return the log of each label's share; a label without rows can never win."""
-    priors, total = np.empty(len(sizes), np.float32), sizes.sum()
-    for label, size in enumerate(sizes):
-        priors[label] = np.log(size / total) if size > 1e-30 * total else NEVER
-    return priors
+    """Return the log of each label's share of all weight."""
+    priors = sizes / sizes.sum()
+    return np.log(priors, out=np.full(len(sizes), NEVER), where=priors > 1e-30)
+
+
+class TermEstimator:
+    """Turns counts into terms, each times the least feature weight among its columns."""
+
+    def __init__(self, binning: Binning, feature_weights: np.ndarray) -> None:
+        self._binning, self._weights = binning, feature_weights.astype(np.float32)
+        self._medium_scaled, self._medium_sizes = _medium_bins(binning)
+        scaled = binning.scaled[:, :-1]
+        self._powers = np.stack([np.ones_like(scaled), scaled, np.square(scaled)], axis=1)
+
+    def terms(self, counts: Tables) -> Tables:
+        """Return the terms of bins and, if their counts are given too, of nodes and edges."""
+        binning, n_labels = self._binning, counts[BINS].shape[1]
+        by_bin = np.ascontiguousarray(counts[BINS], np.float32).reshape(-1, binning.slots, n_labels)
+        bandwidths = _bandwidths(by_bin, self._powers)
+        bandwidths[~binning.ordered] = _NO_SMOOTHING
+        densities = np.ones_like(by_bin)
+        _fill_densities(
+            by_bin, binning.scaled, binning.sizes, binning.ordered, bandwidths, densities
+        )
+        terms = [_weighted_logs(densities, self._weights)]
+        # A gap gets the column's mean term under every label, so that it makes no row more usual.
+        present = by_bin[:, :-1].reshape(len(by_bin), -1)
+        usual = np.vecdot(present, terms[BINS][:, :-1].reshape(present.shape))
+        terms[BINS][:, -1] = (usual / (present.sum(axis=1) + 1))[:, None]
+
+        pair_weights = np.minimum(self._weights[:-1], self._weights[1:])
+        if len(counts) > NODES:
+            shape = -1, binning.medium_slots, binning.medium_slots, n_labels
+            by_pair = np.ascontiguousarray(counts[NODES], np.float32).reshape(shape)
+            lifts = np.ones(by_pair.shape, np.float32)
+            _fill_lifts(by_pair, self._medium_scaled, self._medium_sizes, bandwidths, lifts)
+            terms.append(_weighted_logs(lifts, pair_weights))
+        if len(counts) > EDGES:
+            by_triple = counts[EDGES].astype(np.float32).reshape(-1, *[COARSE_SLOTS] * 3, n_labels)
+            weights = np.minimum(pair_weights[:-1], pair_weights[1:])
+            terms.append(_weighted_logs(_triple_lifts(by_triple), weights))
+        return [table.reshape(-1, n_labels) for table in terms]
+
+
+def _weighted_logs(ratios: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    logs = np.log(ratios, out=ratios)
+    logs[: len(weights)] *= weights.reshape(-1, *[1] * (ratios.ndim - 1))
+    return logs
+
+
+def _medium_bins(binning: Binning) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean scaled value of each medium bin, and how many each column has."""
+    shape = len(binning.columns), binning.medium_slots
+    groups = (binning.medium + np.arange(shape[0])[:, None] * shape[1]).ravel()
+    frequencies, sums = (
+        np.bincount(groups, part.ravel(), shape[0] * shape[1]).reshape(shape)
+        for part in (binning.frequencies, binning.frequencies * binning.scaled)
+    )
+    means = sums / np.maximum(frequencies, 1e-300)
+    return means.astype(np.float32), np.count_nonzero(frequencies, axis=1)
+
+
+def _bandwidths(counts: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Return each column's and label's bandwidth, from its variance shrunk to the pooled one."""
+    rows, sums, squares = (powers @ counts[:, :-1]).swapaxes(0, 1)
+    scatter = np.maximum(squares - sums**2 / (rows + 1e-9), 0)
+    pooled = scatter.sum(axis=1, keepdims=True) / (rows.sum(axis=1, keepdims=True) + 1e-9)
+    deviations = np.sqrt((scatter + _SHRINKAGE_ROWS * pooled) / (rows + _SHRINKAGE_ROWS))
+    return np.maximum(_BANDWIDTH * deviations / np.maximum(rows, 1) ** (1 / 6), _LEAST_BANDWIDTH)
+
+
+def _triple_lifts(counts: np.ndarray) -> np.ndarray:
+    """Compare triples' counts with those expected if the ends are independent given the middle."""
+    lifts, present = np.ones(counts.shape, np.float32), counts[:, :-1, :-1, :-1]
+    first, second = np.einsum("pabcl->pabl", present), np.einsum("pabcl->pbcl", present)
+    middle = first.sum(axis=1, keepdims=True) + 1e-9
+    expected = (first / middle)[:, :, :, None] * second[:, None]
+    lifts[:, :-1, :-1, :-1] = (present + _EDGE_PSEUDO_ROWS) / (expected + _EDGE_PSEUDO_ROWS)
+    return lifts
 
 
 @kernel
-def _place_groups(
-    places: np.ndarray, shares: np.ndarray, groups: np.ndarray, means: np.ndarray, sizes: np.ndarray
-) -> None:
-    for column in range(len(places)):
-        held = np.zeros(means.shape[1])
-        for slot in range(places.shape[1]):
-            group, share = groups[column, slot], shares[column, slot]
-            if share > 0:
-                held[group] += share
-                pull = share / held[group]
-                means[column, group] += pull * (places[column, slot] - means[column, group])
-                sizes[column] = max(sizes[column], group + 1)
-
-
-@kernel
-def _blur(values: np.ndarray, start: int, step: int, decays: np.ndarray, size: int) -> None:
-    """Replace each of `size` places by the sum of all, weighted by exp(-distance).
-
-    That weight is a product of `decays` between neighbours, so two sweeps apply it exactly.
-    """
-    carried = load(values, start)
-    for slot in range(1, size):
-        # The tiny term keeps a fading tail from becoming subnormal, which is slow.
-        carried = load(values, start + slot * step) + 1e-20 + load(decays, slot * LANES) * carried
-        store(values, start + slot * step, carried)
-    for slot in range(size - 2, -1, -1):
-        decay, own = load(decays, (slot + 1) * LANES), load(values, start + slot * step)
-        carried = own * (1 - decay * decay) + 1e-20 + decay * carried
-        store(values, start + slot * step, carried)
-
-
-@kernel
-def _fill_decays(decays: np.ndarray, places: np.ndarray, size: int, sharpness: Any) -> None:
-    for slot in range(1, size):
-        gap = max(places[slot] - places[slot - 1], 1e-6)
-        store(decays, slot * LANES, exp(sharpness * -gap))
-
-
-@kernel
-def _fill_sharpness(
-    counts: np.ndarray, places: np.ndarray, size: int, rows: np.ndarray, sharpness: np.ndarray
-) -> None:
-    """Set 1 / bandwidth for each label of a column, from its deviation shrunk to the pooled one."""
-    width, all_rows, all_scatter = counts.shape[1], 1e-9, 0.0
-    for lane in range(0, width, LANES):
-        total = first = second = spread(0)
-        for slot in range(size):
-            count = load(counts, slot * width + lane)
-            total += count
-            first += count * places[slot]
-            second += count * places[slot] ** 2
-        scatter = larger(second - first * first / (total + 1e-9), 0)
-        store(rows, lane, total)
-        store(sharpness, lane, scatter)
-        all_rows, all_scatter = all_rows + lane_sum(total), all_scatter + lane_sum(scatter)
-    for lane in range(0, width, LANES):
-        total, scatter = load(rows, lane), load(sharpness, lane)
-        deviation = root((scatter + _SHRINK_ROWS * all_scatter / all_rows) / (total + _SHRINK_ROWS))
-        bandwidth = _BANDWIDTH * deviation * exp(log(larger(total, 1)) * (-1 / 6))
-        store(sharpness, lane, 1 / larger(bandwidth, _LEAST_BANDWIDTH))
-
-
-@kernel
-def _bin_terms(
+def _fill_densities(
     counts: np.ndarray,
-    terms: np.ndarray,
-    places: np.ndarray,
+    scaled: np.ndarray,
     sizes: np.ndarray,
     ordered: np.ndarray,
-    weights: np.ndarray,
-) -> np.ndarray:
-    """Fill the terms of bins, and return each column's and label's 1 / bandwidth."""
-    slots, width = places.shape[1], counts.shape[1]
-    sharpness = np.empty((len(places), width), np.float32)
-    decays, reach = np.empty(slots * LANES, np.float32), np.empty(slots * LANES, np.float32)
-    spans, pooled = np.empty(slots, np.float32), np.empty(slots, np.float32)
-    rows = np.empty(width, np.float32)
-    for column in range(len(places)):
-        size, at = sizes[column], places[column]
-        held, mass = counts[column * slots :], terms[column * slots :]
-        _fill_sharpness(held, at, size, rows, sharpness[column])
+    bandwidths: np.ndarray,
+    densities: np.ndarray,
+) -> None:
+    """Estimate each label's density in each bin. Arrays are indexed by column, bin and label."""
+    _, slots, n_labels = counts.shape
+    decays, reach = np.empty((2, slots, n_labels), np.float32)
+    widths, rows = np.ones(slots, np.float32), np.empty(n_labels, np.float32)
+    for column in range(len(counts)):
+        size, at, mass = sizes[column], scaled[column], densities[column]
+        _fill_decays(decays, at, size, bandwidths[column], 2)
+        rows[:] = 0
         for slot in range(size):
-            span = (at[min(slot + 1, size - 1)] - at[max(slot - 1, 0)]) / 2
-            spans[slot] = min(max(span, 1e-3), _WIDEST_BIN) if ordered[column] else 1.0
-            pooled[slot] = _RARE
-        total = 1.0
-        for lane in range(0, width, LANES):
-            if not ordered[column]:
-                store(sharpness, column * width + lane, spread(_NO_BLUR))
-            # Two rounds of an exponential blur are close to a Gaussian one. Each keeps the total.
-            _fill_decays(decays, at, size, 2 * load(sharpness, column * width + lane))
+            width = (at[min(slot + 1, size - 1)] - at[max(slot - 1, 0)]) / 2
+            widths[slot] = min(max(width, 1e-3), _WIDEST_BIN) if ordered[column] else 1
+            for label in range(n_labels):
+                reach[slot, label], mass[slot, label] = widths[slot], counts[column, slot, label]
+                rows[label] += counts[column, slot, label]
+        _smooth(reach, decays, size)
+        # Two rounds of an exponential kernel are close to a Gaussian one. Each keeps the total.
+        for done in range(2):
             for slot in range(size):
-                store(reach, slot * LANES, spread(spans[slot]))
-            _blur(reach, 0, LANES, decays, size)
-            for slot in range(size):
-                here = slot * width + lane
-                store(mass, here, load(held, here) / load(reach, slot * LANES))
-            _blur(mass, lane, width, decays, size)
-            for slot in range(size):
-                here = slot * width + lane
-                store(mass, here, load(mass, here) * spans[slot] / load(reach, slot * LANES))
-            _blur(mass, lane, width, decays, size)
-            for slot in range(size):
-                pooled[slot] += lane_sum(load(mass, slot * width + lane))
-            total += lane_sum(load(rows, lane))
-        typical = spread(0)
-        for lane in range(0, width, LANES):
-            for slot in range(size):
-                here, density = slot * width + lane, spread(pooled[slot] / total)
-                # A level that no row has is as unlikely under one label as under another.
-                if ordered[column] or pooled[slot] > 1.5 * _RARE:
-                    density = (load(mass, here) + density) / (load(rows, lane) + 1)
-                term = weights[column] * log(density)
-                store(mass, here, term)
-                typical += load(held, here) * term
-        # Equal for all labels, and such that gaps make a row no more usual.
-        for lane in range(0, width, LANES):
-            store(mass, (slots - 1) * width + lane, spread(lane_sum(typical) / total))
-    return sharpness
+                for label in range(n_labels):
+                    mass[slot, label] *= (widths[slot] if done else np.float32(1)) / reach[
+                        slot, label
+                    ]
+            _smooth(mass, decays, size)
+        all_rows = rows.sum() + 1
+        for slot in range(size):
+            pooled = _PSEUDO_COUNT
+            for label in range(n_labels):
+                pooled += mass[slot, label]
+            # A level that no row has is as unlikely under one label as under another.
+            is_seen, background = ordered[column] or pooled > 1.5 * _PSEUDO_COUNT, pooled / all_rows
+            for label in range(n_labels):
+                own = (mass[slot, label] + background) / (rows[label] + 1)
+                mass[slot, label] = own if is_seen else background
 
 
 @kernel
-def _node_terms(
+def _fill_lifts(
     counts: np.ndarray,
-    terms: np.ndarray,
-    places: np.ndarray,
+    scaled: np.ndarray,
     sizes: np.ndarray,
-    sharpness: np.ndarray,
-    weights: np.ndarray,
-    strength: float,
+    bandwidths: np.ndarray,
+    lifts: np.ndarray,
 ) -> None:
-    slots, width = places.shape[1], counts.shape[1]
-    line, tiny = slots * width, 1 / slots
-    decays, portions = (
-        np.empty((2, slots * LANES), np.float32),
-        np.empty((2, slots * LANES), np.float32),
-    )
-    margins = np.empty((2, slots * LANES), np.float32)
-    for node in range(len(places) - 1):
+    """Estimate p(a, b) / p(a) p(b) under each label. Arrays are indexed by node, a, b and label."""
+    _, slots, _, n_labels = counts.shape
+    decays, reaches, margins = np.empty((3, 2, slots, n_labels), np.float32)
+    joint = np.empty((slots, slots, n_labels), np.float32)
+    rows, pseudo = np.empty(n_labels, np.float32), np.float32(1 / slots)
+    for node in range(len(sizes) - 1):
         height, breadth = sizes[node], sizes[node + 1]
-        weight = strength * min(weights[node], weights[node + 1])
-        for lane in range(0, width, LANES):
-            start = node * slots * line + lane
-            for side in range(2):
-                size, portion = sizes[node + side], portions[side]
-                sharp = 1.4 * load(sharpness, (node + side) * width + lane)
-                _fill_decays(decays[side], places[node + side], size, sharp)
-                for slot in range(size):
-                    store(portion, slot * LANES, spread(1))
-                    store(margins[side], slot * LANES, spread(0))
-                _blur(portion, 0, LANES, decays[side], size)
-                for slot in range(size):
-                    store(portion, slot * LANES, 1 / load(portion, slot * LANES))
-            down, across, total = decays[0], decays[1], spread(1)
-            for first in range(height):
-                for second in range(breadth):
-                    here = start + first * line + second * width
-                    portion_of = load(portions, first * LANES) * load(
-                        portions, (slots + second) * LANES
-                    )
-                    store(terms, here, load(counts, here) * portion_of)
-                _blur(terms, start + first * line, width, across, breadth)
-            for second in range(breadth):
-                _blur(terms, start + second * width, line, down, height)
-                below = spread(0)
-                for first in range(height):
-                    mass = load(terms, start + first * line + second * width)
-                    store(margins, first * LANES, load(margins, first * LANES) + mass)
-                    below += mass
-                store(margins, (slots + second) * LANES, below)
-                total += below
-            for first in range(height):
-                for second in range(breadth):
-                    here = start + first * line + second * width
-                    one, other = (
-                        load(margins, first * LANES),
-                        load(margins, (slots + second) * LANES),
-                    )
+        for side in range(2):
+            column = node + side
+            _fill_decays(decays[side], scaled[column], sizes[column], bandwidths[column], 1.4)
+            reaches[side] = 1
+            _smooth(reaches[side], decays[side], sizes[column])
+        for a in range(height):
+            for b in range(breadth):
+                for label in range(n_labels):
+                    reach = reaches[0, a, label] * reaches[1, b, label]
+                    joint[a, b, label] = counts[node, a, b, label] / reach
+            _smooth(joint[a], decays[1], breadth)
+        margins[:], rows[:] = pseudo, 1
+        for b in range(breadth):
+            _smooth(joint[:, b], decays[0], height)
+            for a in range(height):
+                for label in range(n_labels):
+                    margins[0, a, label] += joint[a, b, label]
+                    margins[1, b, label] += joint[a, b, label]
+                    rows[label] += joint[a, b, label]
+        for a in range(height):
+            for b in range(breadth):
+                for label in range(n_labels):
                     # Pseudo-rows keep a bin that the label lacks from saying anything.
-                    joint = load(terms, here) * total + (one + other + tiny) * tiny
-                    expected = (one + tiny) * (other + tiny)
-                    ratio = (joint * total + expected) / (expected * (total + 1))
-                    store(terms, here, weight * log(ratio))
+                    first, second, total = margins[0, a, label], margins[1, b, label], rows[label]
+                    observed = joint[a, b, label] * total + (first + second - pseudo) * pseudo
+                    expected = first * second
+                    lifts[node, a, b, label] = (observed * total + expected) / (
+                        expected * total + expected
+                    )
 
 
 @kernel
-def _edge_terms(
-    counts: np.ndarray, terms: np.ndarray, weights: np.ndarray, strength: float
+def _fill_decays(
+    decays: np.ndarray, scaled: np.ndarray, size: int, bandwidths: np.ndarray, rate: float
 ) -> None:
-    slots, size, width = COARSE_SLOTS, COARSE_SLOTS - 1, counts.shape[1]
-    before, after = np.empty(size * LANES, np.float32), np.empty(size * LANES, np.float32)
-    for edge in range(len(weights) - 2):
-        weight = strength * min(weights[edge], weights[edge + 1], weights[edge + 2])
-        for lane in range(0, width, LANES):
-            for middle in range(size):
-                start, total = (edge * slots * slots + middle) * slots * width + lane, spread(1e-9)
-                for slot in range(size):
-                    starting = ending = spread(0)
-                    for other in range(size):
-                        starting += load(counts, start + (slot * slots * slots + other) * width)
-                        ending += load(counts, start + (other * slots * slots + slot) * width)
-                    store(before, slot * LANES, starting)
-                    store(after, slot * LANES, ending)
-                    total += starting
-                for first in range(size):
-                    for last in range(size):
-                        here = start + (first * slots * slots + last) * width
-                        expected = load(before, first * LANES) * load(after, last * LANES) / total
-                        ratio = (load(counts, here) + _EDGE_PSEUDO_ROWS) / (
-                            expected + _EDGE_PSEUDO_ROWS
-                        )
-                        store(terms, here, weight * log(ratio))
+    """Set each label's kernel between each bin and the one before: exp(−rate × gap / bandwidth)."""
+    for slot in range(1, size):
+        gap = np.float32(rate * max(scaled[slot] - scaled[slot - 1], 1e-6))
+        for label in range(len(bandwidths)):
+            exponent = gap / bandwidths[label]
+            decays[slot, label] = np.exp(-exponent) if exponent < 20 else 0
+
+
+@kernel(inline="always")
+def _smooth(values: np.ndarray, decays: np.ndarray, size: int) -> None:
+    """Replace each label's first `size` bins by the sum of all, weighted by the kernel.
+
+    The kernel is a product of the `decays` between neighbours, so two sweeps apply it exactly.
+    """
+    for slot in range(1, size):
+        for label in range(values.shape[1]):
+            values[slot, label] += _TINY + decays[slot, label] * values[slot - 1, label]
+    for slot in range(size - 1, 0, -1):
+        for label in range(values.shape[1]):
+            decay, own = decays[slot, label], values[slot - 1, label]
+            values[slot - 1, label] = own + _TINY + decay * (values[slot, label] - decay * own)

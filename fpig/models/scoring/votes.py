@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpig.graph.runs import PAPER_METHOD, Runs
-from fpig.graph.tally import add_scores, in_lanes
 from fpig.models.scoring.scorer import Block
-from fpig.table.binning import complete_numbers
+from fpig.pairs.incidence import ScoreTables
+from fpig.pairs.whole_numbers import PAPER_METHOD, Runs
 from fpig.table.column import Column
+from fpig.table.matrix import complete_numbers
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,7 @@ class VoteScorer:
 
     def scores(self, block: Block) -> np.ndarray:
         tokens, votes = self._ballots(block)
-        table = in_lanes(votes)
-        scores = np.zeros((tokens.shape[1], table.shape[1]), dtype=np.float32)
-        add_scores(scores, tokens, table)
-        return scores[:, : len(self.sizes)] + self._tie_breaks()
+        return ScoreTables([votes]).add_up([tokens]) + self._tie_breaks()
 
     def labels(self, block: Block) -> np.ndarray:
         return self.scores(block).argmax(axis=1)

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from fpig.errors import InputError
 from fpig.table.formats import streams
-from fpig.table.formats.source import Batch, ReadOptions, Source, text_table
+from fpig.table.formats.source import ReadOptions, Source, text_table
+from fpig.table.layout.rows import Batch
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)")

@@ -16,10 +16,10 @@ from fpig.errors import InputError
 from fpig.table.formats import streams
 from fpig.table.formats.blocks import row_blocks
 from fpig.table.formats.dialect import Dialect, find_dialect
-from fpig.table.formats.source import Batch, Ragged, ReadOptions, Source, text_table
-from fpig.table.formats.threads import map_ahead
+from fpig.table.formats.source import ReadOptions, Source, parse_ahead, text_table
 from fpig.table.frames import check_width
 from fpig.table.layout.header import HEAD_ROWS, find_layout
+from fpig.table.layout.rows import Batch, Ragged
 
 _HEAD_CHARACTERS = 1 << 20
 _FIRST_BLOCK, _BLOCK = 1 << 17, 1 << 22
@@ -125,7 +125,7 @@ class Delimited(Source):
                 stream = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
             size = max(_BLOCK, min(_BLOCK_LINES * self.longest_line, 8 * _BLOCK))
             blocks = ((at, b, _share(file)) for at, b in enumerate(self._blocks(stream, size)))
-            yield from map_ahead(lambda block: self._parse(*block), blocks)
+            yield from parse_ahead(lambda block: self._parse(*block), blocks)
 
     def _blocks(self, stream: pa.NativeFile, size: int) -> Iterator[bytes]:
         first = max(_FIRST_BLOCK, (self.skipped_lines + 64) * self.longest_line)

@@ -13,9 +13,10 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from fpig.errors import InputError
 from fpig.table.cells import cell_text
-from fpig.table.formats.source import Batch, ReadOptions, Source, numbered_table
+from fpig.table.formats.source import ReadOptions, Source, numbered_table
 from fpig.table.formats.workbook_size import MAX_CELLS, check_size
 from fpig.table.layout.header import HEAD_ROWS, find_layout
+from fpig.table.layout.rows import Batch
 
 
 class Workbook(Source):

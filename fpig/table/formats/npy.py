@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from fpig.errors import InputError
-from fpig.table.formats.source import Batch, Source, numbered_table
+from fpig.table.formats.source import Source, numbered_table
 from fpig.table.frames import check_width
+from fpig.table.layout.rows import Batch
 
 _BATCH_CELLS = 1_000_000
 

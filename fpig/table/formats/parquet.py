@@ -11,8 +11,9 @@ import pyarrow.parquet
 
 from fpig.errors import InputError
 from fpig.table.cells import is_text
-from fpig.table.formats.source import Batch, Source, most_bytes
+from fpig.table.formats.source import Source, most_bytes
 from fpig.table.formats.streams import open_bytes
+from fpig.table.layout.rows import Batch
 
 _BATCH_CELLS = 1_000_000
 _BATCH_BYTES = 32 << 20

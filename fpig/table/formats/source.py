@@ -1,32 +1,25 @@
 """What every format's reader offers, and the options that it is given."""
 
 import codecs
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from fpig.errors import InputError
+from fpig.numerics.threads import map_ahead
+from fpig.table.layout.rows import Batch
 
+Result = TypeVar("Result")
+_MOST_THREADS = 8
 _FREE_BYTES, _GROWTH = 500_000_000, 500
 
 
-class Ragged(NamedTuple):
-    """A row of text with too few cells, which were padded, or too many, which were joined."""
-
-    row: int  # Its position in its batch.
-    cells: int
-    place: str  # Such as "line 12", if it is known.
-
-
-class Batch(NamedTuple):
-    """Some rows, and the share of the file that has been read with them."""
-
-    cells: pa.Table
-    share: float
-    after_blank_line: Sequence[int] = ()  # Known for the last rows only.
-    ragged: Sequence[Ragged] = ()
+def parse_ahead(work: Callable[[Any], Result], chunks: Iterable[Any]) -> Iterator[Result]:
+    """Yield `work(chunk)` in order, from as many threads as Arrow uses. Each holds a chunk."""
+    threads = min(pa.cpu_count(), _MOST_THREADS)
+    return map_ahead(work, chunks, threads, threads)
 
 
 def most_bytes(stored_bytes: int) -> int:

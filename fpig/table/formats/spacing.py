@@ -41,8 +41,8 @@ class Spacing:
             overlaps = [min(end, right) - max(start, left) for left, right in self.spans]
             at = overlaps.index(max(overlaps))
             cells[at] = cells.get(at, (start, end))[0], end
-        places = (cells.get(at, (0, 0)) for at in range(len(self.spans) if cells else 0))
-        return [_unquote(line[start:end]) for start, end in places]
+        positions = (cells.get(at, (0, 0)) for at in range(len(self.spans) if cells else 0))
+        return [_unquote(line[start:end]) for start, end in positions]
 
 
 class _Reader:
@@ -99,14 +99,14 @@ def _are_dates(lines: list[str]) -> bool:
 
 def _spans(lines: list[str]) -> tuple[Span, ...]:
     """Return the stretches that the words of most lines leave empty gutters between."""
-    places = [[word.span() for word in _WORD.finditer(line)] for line in lines]
+    positions = [[word.span() for word in _WORD.finditer(line)] for line in lines]
     spaced = [at for at, line in enumerate(lines) if has_gutter(line) or line.startswith("  ")]
     if 3 * len(spaced) < len(lines):
         return ()
     core = spaced[len(spaced) // 4 :]
-    stretches = _merged([span for at in core for span in places[at]])
+    stretches = _merged([span for at in core for span in positions[at]])
     n_wide = sum(right[0] - left[1] > 1 for left, right in pairwise(stretches))
-    names = next((words for words in places if len(words) > n_wide), [])
+    names = next((words for words in positions if len(words) > n_wide), [])
     body, spans = [lines[at] for at in core], list[Span]()
     for run in _merged([(start, end + 1) for start, end in stretches]):
         # Within a run, stretches are a single space apart.
@@ -116,7 +116,7 @@ def _spans(lines: list[str]) -> tuple[Span, ...]:
                 start = spans.pop()[0]
             spans.append((start, end))
     # Names are often wider than their values. A title, which would join columns, is passed over.
-    for line in reversed(places[: core[0]]):
+    for line in reversed(positions[: core[0]]):
         wider = _merged(spans + _phrases(line, spans))
         if all(sum(left <= start < right for start, _ in spans) <= 1 for left, right in wider):
             spans = wider

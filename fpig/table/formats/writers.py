@@ -69,11 +69,11 @@ def write_excel(tables: Iterable[pa.Table], path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    held, rows = [], 0
+    waiting, rows = [], 0
     for table in tables:  # Refusing comes first, as writing is slow.
         rows += len(table)
         check_excel_size(rows, table.num_columns)
-        held.append(table)
+        waiting.append(table)
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")
 
@@ -85,8 +85,8 @@ def write_excel(tables: Iterable[pa.Table], path: Path) -> None:
         return value
 
     try:
-        sheet.append(list(map(cell, held[0].column_names)))
-        for batch in (batch for table in held for batch in table.to_batches(10_000)):
+        sheet.append(list(map(cell, waiting[0].column_names)))
+        for batch in (batch for table in waiting for batch in table.to_batches(10_000)):
             for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 sheet.append(list(map(cell, row)))
     except BaseException:

@@ -1,8 +1,9 @@
 """A file's rows in chunks, with those marked that hold no data."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +11,28 @@ import pyarrow.compute as pc
 
 from fpig.errors import FpigWarning, InputError
 from fpig.table.cells import cell_text, is_text
-from fpig.table.formats.source import Batch, Ragged
 from fpig.table.layout.body import Row, filled
 from fpig.table.layout.edges import Edges
 
 _EDGE_ROWS = 200
 _EDGE_COLUMNS = 40
+
+
+class Ragged(NamedTuple):
+    """A row of text with too few cells, which were padded, or too many, which were joined."""
+
+    row: int  # Its position in its batch.
+    cells: int
+    place: str  # Such as "line 12", if it is known.
+
+
+class Batch(NamedTuple):
+    """Some rows, and the share of the file that has been read with them."""
+
+    cells: pa.Table
+    share: float
+    after_blank_line: Sequence[int] = ()  # Known for the last rows only.
+    ragged: Sequence[Ragged] = ()
 
 
 @dataclass(frozen=True)
@@ -61,30 +78,30 @@ class RowMarker:
 
     def chunks(self, batches: Iterable[Batch]) -> Iterator[Chunk]:
         """Yield the batches' rows, always holding back enough of them to hold a footer."""
-        held: Chunk | None = None
+        waiting: Chunk | None = None
         released = 0
         ragged: list[Ragged] = []
         after_blank: list[int] = []
         for batch in batches:
-            start = released + len(held or ())
+            start = released + len(waiting or ())
             ragged += [row._replace(row=start + row.row) for row in batch.ragged]
             after_blank = [row for row in after_blank if row >= released]
             after_blank += [start + row for row in batch.after_blank_line]
             chunk = Chunk(batch.cells, _holds_cells(batch.cells), batch.share)
-            held = chunk if held is None else _join([held, chunk])
-            if len(held) > 2 * _EDGE_ROWS:
-                self._mark(held, is_first=not released)
-                ready, held = held[:-_EDGE_ROWS], held[-_EDGE_ROWS:]
+            waiting = chunk if waiting is None else _join([waiting, chunk])
+            if len(waiting) > 2 * _EDGE_ROWS:
+                self._mark(waiting, is_first=not released)
+                ready, waiting = waiting[:-_EDGE_ROWS], waiting[-_EDGE_ROWS:]
                 ragged = self._check_ragged(ready, released, ragged)
                 released += len(ready)
                 yield ready
-        if held is None or not len(held):
+        if waiting is None or not len(waiting):
             return
-        self._mark(held, is_first=not released)
+        self._mark(waiting, is_first=not released)
         if self.judges_end:
-            self._mark_footer(held, {row - released for row in after_blank})
-        self._check_ragged(held, released, ragged)
-        yield held
+            self._mark_footer(waiting, {row - released for row in after_blank})
+        self._check_ragged(waiting, released, ragged)
+        yield waiting
 
     def _mark(self, chunk: Chunk, is_first: bool) -> None:
         rows = np.flatnonzero(chunk.is_data)[:_EDGE_ROWS]

@@ -1,0 +1,114 @@
+"""How much each column counts in a clustering: less if it is noise, or one of many copies."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fpig.numerics.kernels import kernel
+from fpig.pairs.binning import Binning
+from fpig.pairs.chain import Dependence
+from fpig.pairs.grid import OFF_GRID
+
+_COPY_SIMILARITY = 0.95
+_RELATED_SIMILARITY = 0.8
+_FREE_RELATIVES = 3.0
+_MARGIN = 1.5
+_RAMP = 1.5
+_NOISE_WEIGHT = 0.25
+_VALLEY_CELLS = 16
+_SPREAD_STEPS = 8
+_PEAK_SHARE = 0.7
+CLEAR_VALLEY = 3.0
+
+
+class ColumnEvidence(NamedTuple):
+    """What each column shows, without labels."""
+
+    dependence: np.ndarray
+    """Its dependence on one other column, or on all, as a normal deviate."""
+    valley: np.ndarray
+    """The clearest valley in its histogram, as a normal deviate."""
+    copies: np.ndarray
+    """How many columns repeat it, itself included."""
+
+
+def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> ColumnEvidence:
+    """Sum up each column's dependence on the others, and look for valleys in its histogram."""
+
+    def alike(least: float) -> np.ndarray:
+        return 1 + np.clip((between.similarity - least) / (1 - least) * 2, 0, 1).sum(axis=1)
+
+    weights = binning.frequencies * n_rows * binning.ordered[:, None]
+    valleys = _valley_depths(binning.scaled, binning.lows, binning.highs, weights)
+    copies = np.maximum(alike(_COPY_SIMILARITY), alike(_RELATED_SIMILARITY) / _FREE_RELATIVES)
+    # Many faint dependences add up. Alike columns repeat each other's chance findings.
+    size = len(copies)
+    repeats = max(between.similarity.sum() - size**2 / min(n_rows, 3000), 0)
+    together = between.evidence.sum(axis=1) / np.sqrt(size + repeats)
+    return ColumnEvidence(np.maximum(between.evidence.max(axis=1), together), valleys, copies)
+
+
+def learn_feature_weights(evidence: ColumnEvidence) -> np.ndarray:
+    """Return each column's weight, at most 1. All noise together counts less than the rest."""
+    by_chance = np.sqrt(2 * np.log(len(evidence.copies))) + _MARGIN
+    surplus = np.maximum((evidence.dependence - by_chance) / _RAMP, evidence.valley - CLEAR_VALLEY)
+    telling = np.clip(surplus, 0, 1)
+    noise = min(_NOISE_WEIGHT, 0.5 * max(telling.sum(), 1) / max((1 - telling).sum(), 1))
+    weights = (noise + (1 - noise) * telling) / evidence.copies
+    return weights / weights.max()
+
+
+@kernel
+def _valley_depths(
+    scaled: np.ndarray, lows: np.ndarray, highs: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Measure the clearest valley in each column's histogram, in deviations.
+
+    A valley counts only by what it lacks of 70% of its lower peak. Cells are never finer than
+    the values' own spacing, so that whole numbers show no valleys between them.
+    """
+    depths = np.zeros(len(scaled))
+    for line in range(len(scaled)):
+        low, high, distinct = np.inf, -np.inf, 0
+        for at in range(scaled.shape[1]):
+            if weights[line, at] > 0:
+                low, high = min(low, scaled[line, at]), max(high, scaled[line, at])
+                distinct += 1
+        cells = min(_VALLEY_CELLS, distinct // 2)
+        if cells < 3 or high <= low:
+            continue
+        counts = np.zeros(cells)
+        for at in range(1, scaled.shape[1] - 1):
+            if weights[line, at] > 0:
+                # A tail's wide bins are spread over their extent, or each would be a peak.
+                beside = at - 1 if weights[line, at - 1] > 0 else at + 1
+                apart = lows[line, at] / 2 - lows[line, beside] / 2
+                apart += highs[line, at] / 2 - highs[line, beside] / 2
+                slope = (scaled[line, at] - scaled[line, beside]) / apart
+                half = (highs[line, at] / 2 - lows[line, at] / 2) * slope
+                for step in range(_SPREAD_STEPS):
+                    value = scaled[line, at] + half * ((2 * step + 1) / _SPREAD_STEPS - 1)
+                    cell = int((value - low) / (high - low) * cells + OFF_GRID)
+                    counts[min(max(cell, 0), cells - 1)] += weights[line, at] / _SPREAD_STEPS
+        for width in range(1, min(cells // 3, 5) + 1):
+            depths[line] = max(depths[line], _deepest(counts, width))
+    return depths
+
+
+@kernel
+def _deepest(counts: np.ndarray, width: int) -> float:
+    runs = np.zeros(len(counts) - width + 1)
+    for start in range(len(runs)):
+        for cell in range(start, start + width):
+            runs[start] += counts[cell]
+    deepest = 0.0
+    for start in range(width, len(runs) - width):
+        left, right = 0.0, 0.0
+        for other in range(len(runs)):
+            if other <= start - width:
+                left = max(left, runs[other])
+            elif other >= start + width:
+                right = max(right, runs[other])
+        peak = _PEAK_SHARE * min(left, right)
+        deepest = max(deepest, (peak - runs[start]) / np.sqrt(_PEAK_SHARE * peak + runs[start] + 1))
+    return deepest
