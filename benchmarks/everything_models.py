@@ -63,7 +63,6 @@ def clusterer(large: bool, folder: Path) -> Iterator[Race]:
     yield Race(
         "`embed`", lambda: model.embed(frame), "`PCA`", lambda: PCA(2).fit_transform(encode(frame))
     )
-    yield Race("`label_and_count`", partial(model.label_and_count, frame))
     yield Race("`graph`", model.graph)
     yield from _saving(model, peer, folder)
     online = cluster.MiniBatchKMeans(K, random_state=0).fit(encode(some))

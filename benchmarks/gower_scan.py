@@ -11,6 +11,7 @@ from fpig.index.ranges import Ranges
 from fpig.index.search import hit_frame
 from fpig.index.simd import BLOCK_ROWS, gower_sums_within
 from fpig.index.values import QueryReader, Values
+from fpig.numerics.borrowing import borrowed
 from fpig.numerics.kernels import kernel
 from fpig.numerics.simd import lowest_bit
 from fpig.table.schema import Schema
@@ -58,6 +59,7 @@ class Scan:
 def _scan(
     blocks: np.ndarray, points: np.ndarray, best: np.ndarray, rows: np.ndarray, sums: np.ndarray
 ) -> None:
+    blocks, points, best, rows, sums = borrowed((blocks, points, best, rows, sums))
     tile = max(_TILE_BYTES // (4 * BLOCK_ROWS * blocks.shape[1]), 1)
     last = best.shape[1] - 1
     for start in range(0, len(blocks), tile):

@@ -1,4 +1,4 @@
-"""A segment's posting lists in memory, cut into blocks and runs that know their bounds."""
+"""A segment's lead lists in memory, cut into blocks and runs that know their bounds."""
 
 from typing import NamedTuple
 

@@ -1,9 +1,9 @@
 """The order in which search walks a segment's rows.
 
-Every row is on one posting list at each position of the chain. Search walks those of the lead
-position, whose two columns vary most. Each is ordered as a k-d tree, so that similar rows lie
-together in runs of 1,024 and within those in blocks of 32. The order decides only how much a
-search can skip, never what it finds.
+It is a k-d tree on the values themselves, since the graph's nodes are too coarse to rule out many
+rows. The root parts the rows into lists by the two columns that vary most, the lead pair. Each list
+is halved until similar rows lie together, in runs of 1,024 and within those in blocks of 32. The
+order decides only how much a search can skip, never what it finds.
 """
 
 import numpy as np
@@ -12,8 +12,7 @@ from fpig.index.ranges import Ranges
 from fpig.index.simd import BLOCK_ROWS
 from fpig.index.values import Values
 from fpig.numerics.kernels import kernel
-from fpig.pairs.postings import Postings
-from fpig.pairs.tokens import chain_windows
+from fpig.pairs.bins import cut_numbers
 
 RUN_ROWS = BLOCK_ROWS * BLOCK_ROWS
 MISSING = np.float32(1e30)
@@ -57,25 +56,31 @@ def rare_columns(values: Values) -> list[int]:
     return rare
 
 
-def arrange(
-    ranges: Ranges, values: Values, postings: Postings, chain: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the lead position's rows, list after list, and the length of each list."""
+def arrange(ranges: Ranges, values: Values) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows, list after list, and the length of each list."""
     points = scaled(ranges, values.cells)
     # Search reads a rare level's own list, so the order need not keep such rows together.
     points[:, rare_columns(values)] = 0
+    lists = _lead_lists(points, ranges.categorical)
+    order, lengths = np.argsort(lists, kind="stable").astype(np.int32), np.bincount(lists)
+    lengths = lengths[lengths > 0]
+    _order_lists(points, order, lengths, np.empty(len(order), np.float32))
+    return order, lengths.astype(np.int32)
+
+
+def _lead_lists(points: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    """Number each row's list."""
+    lists, most = np.zeros(len(points), np.uint16), int(np.sqrt(len(points) / _LIST_ROWS))
+    if most < 2:
+        return lists
     sample = points[np.random.default_rng(0).integers(len(points), size=_SAMPLE_ROWS)]
-    spreads = np.minimum(np.abs(np.diff(sample, axis=0)), 1).mean(axis=0)
-    by_name = {column.name: spreads[at] for at, column in enumerate(ranges.schema.used)}
-    along_chain = np.array([by_name[name] for name in chain])
-    lists = postings.at(int(along_chain[chain_windows(len(chain), 2)].sum(axis=1).argmax()))
-    order, lengths = np.concatenate(lists), [0]
-    for length in filter(None, map(len, lists)):  # Short lists are joined, to fill their blocks.
-        if lengths[-1] >= _LIST_ROWS:
-            lengths.append(0)
-        lengths[-1] += length
-    _order_lists(points, order, np.array(lengths), np.empty(len(order), np.float32))
-    return order, np.array(lengths, np.int32)
+    spread = np.minimum(np.abs(np.diff(sample, axis=0)), 1).mean(axis=0)
+    for at in np.argsort(-spread, kind="stable")[:2]:
+        present = np.append(sample[sample[:, at] < MISSING, at], 0).astype(np.float64)
+        edges = np.append(cut_numbers(present, min(most, 32 if categorical[at] else 8)), MISSING)
+        lists *= len(edges) + 1
+        lists += np.searchsorted(edges.astype(np.float32), points[:, at], "right").astype(np.uint16)
+    return lists
 
 
 @kernel

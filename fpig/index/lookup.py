@@ -100,7 +100,7 @@ def _holders(part: Part, words: dict[int, Word], candidates: np.ndarray | None) 
     values = part.contents.values
     rows = np.arange(len(part.live)) if candidates is None else candidates
     for at, word in words.items():
-        cells = values.cells[:, at].take(rows)
+        cells = values.cells[rows, at]
         if word is None:
             rows = rows[np.isnan(cells)]
         elif isinstance(word, str):

@@ -1,4 +1,4 @@
-"""The exact k nearest rows by Gower distance, found by walking posting lists.
+"""The exact k nearest rows by Gower distance, found by walking lists of similar rows.
 
 A query first scores the rows that share one of its rare levels. It then visits the runs of the
 lead pair's lists in order of their lower bound, until that exceeds its k-th best distance. Float32
@@ -14,6 +14,7 @@ from fpig.index.blocks import Blocks
 from fpig.index.layout import MISSING, RUN_ROWS, scaled
 from fpig.index.ranges import Ranges
 from fpig.index.simd import BLOCK_ROWS, gower_sums_within
+from fpig.numerics.borrowing import borrowed
 from fpig.numerics.kernels import kernel
 from fpig.numerics.simd import lowest_bit
 from fpig.numerics.threads import map_ranges
@@ -23,6 +24,9 @@ _BATCH = 128
 _CACHED_BYTES = 24_000
 _ORDERED_RUNS = 16
 _ROUNDING = 2.0**-22
+
+# Inlined, the steps show LLVM that their arrays are borrowed.
+_step = kernel(forceinline=True)
 
 
 class Scope(NamedTuple):
@@ -96,6 +100,7 @@ class Nearest:
 def _search(
     blocks: Blocks, scope: Scope, spans: np.ndarray, categorical: np.ndarray, batch: _Batch
 ) -> None:
+    blocks, scope, spans, batch = borrowed((blocks, scope, spans, batch))
     unfinished = False
     for at in range(len(batch.cells)):
         batch.slacks[at] = _prepare(batch.points[at], categorical)
@@ -115,7 +120,7 @@ def _query(batch: _Batch, at: int) -> _Query:
     )
 
 
-@kernel
+@_step
 def _visit_nearest_runs(
     blocks: Blocks, scope: Scope, spans: np.ndarray, batch: _Batch, at: int
 ) -> bool:
@@ -139,7 +144,7 @@ def _visit_nearest_runs(
     return not left
 
 
-@kernel
+@_step
 def _scan_other_runs(blocks: Blocks, scope: Scope, spans: np.ndarray, batch: _Batch) -> None:
     step = min(max(_CACHED_BYTES // blocks.points.strides[0], 1), BLOCK_ROWS)
     for run in range(len(blocks.run_starts) - 1):
@@ -178,7 +183,7 @@ def _every_block(blocks: Blocks, run: int) -> int:
     return (1 << (blocks.run_starts[run + 1] - blocks.run_starts[run])) - 1
 
 
-@kernel
+@_step
 def _prepare(point: np.ndarray, categorical: np.ndarray) -> float:
     """Set the query's gaps far from the rows' gaps; return how far rounding can shift its sums."""
     slack = 1e-30
@@ -197,7 +202,7 @@ def _limit(query: _Query) -> np.float32:
     return np.float32(query.distances[0] * width * (1 + (width + 4) * _ROUNDING) + query.slack)
 
 
-@kernel
+@_step
 def _keep_within(runs: np.ndarray, count: int, bound: np.ndarray, limit: float) -> tuple[int, int]:
     """Move the runs within the limit to the front; return their number and the nearest."""
     kept = 0
@@ -211,7 +216,7 @@ def _keep_within(runs: np.ndarray, count: int, bound: np.ndarray, limit: float) 
     return kept, nearest
 
 
-@kernel
+@_step
 def _score_rare_levels(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _Query) -> None:
     """Score the rows that share a rare level. All others differ in it, which lifts every bound."""
     for rare in range(len(blocks.rare)):
@@ -227,7 +232,7 @@ def _score_rare_levels(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _
             query.point[column] = -MISSING / 2
 
 
-@kernel(forceinline=True)
+@_step
 def _visit(
     blocks: Blocks,
     scope: Scope,
@@ -272,7 +277,7 @@ def _least(sums: np.ndarray, mask: int) -> int:
     return least
 
 
-@kernel
+@_step
 def _offer(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _Query, row: int) -> bool:
     """Score a row exactly, and say whether it joined the best."""
     cells = blocks.cells[row]

@@ -60,9 +60,8 @@ class Segment:
         clusters: np.ndarray,
     ) -> None:
         """Store the posting lists, search order and clusters of the segment's coerced rows."""
-        encoded = encode_postings(binning.coarse_bins(frame))
-        tx.put_bytes(self.key("postings"), encoded)
-        order, lengths = arrange(ranges, values, Postings(encoded), binning.names)
+        tx.put_bytes(self.key("postings"), encode_postings(binning.coarse_bins(frame)))
+        order, lengths = arrange(ranges, values)
         tx.put_array(self.key("lead/rows"), order)
         tx.put_array(self.key("lead/lengths"), lengths)
         tx.put_array(self.key("clusters"), narrowest(clusters))

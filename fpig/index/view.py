@@ -41,7 +41,7 @@ class Contents:
         whole = np.array_equal(np.sort(self._order), np.arange(len(frame)))
         sizes = {len(frame), int(self._lengths.sum()), segment.size}
         if not whole or len(sizes) > 1 or self._lengths.min() < 1:
-            raise damaged(tx.path, "its postings do not list each row once")
+            raise damaged(tx.path, "its search order does not list each row once")
 
     @cached_property
     def blocks(self) -> Blocks:

@@ -24,7 +24,7 @@ _CONFIGURING = threading.Lock()
 
 
 def _package_digest() -> str:
-    digest = hashlib.sha256(f"{numba.__version__} {np.__version__}".encode())
+    digest = hashlib.sha256()
     for folder, folders, names in os.walk(_PACKAGE):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         for name in sorted(name for name in names if name.endswith(".py")):
@@ -116,10 +116,11 @@ def _checksum(content: bytes) -> bytes:
 @cache
 def _roots(chosen: str) -> list[Path]:
     """Return NUMBA_CACHE_DIR if it is set; otherwise `__pycache__`, then the user's cache."""
+    libraries = f"numba-{numba.__version__}-numpy-{np.__version__}"
     if chosen:
-        return [Path(chosen, f"fpig-{zlib.crc32(os.fsencode(_PACKAGE)):08x}")]
+        return [Path(chosen, f"fpig-{zlib.crc32(os.fsencode(_PACKAGE)):08x}", libraries)]
     of_user = UserWideCacheLocator(_package_digest, __file__).get_cache_path()
-    return [_PACKAGE / "__pycache__" / "kernels", Path(of_user)]
+    return [_PACKAGE / "__pycache__" / libraries, Path(of_user, libraries)]
 
 
 def _can_create(folder: Path) -> bool:

@@ -15,6 +15,7 @@ _CURRENCY = rf"[{_SPACES}]?(?:{_SYMBOL})[{_SPACES}]?"
 _FLAG = (
     rf"[{_SPACES}]+(?:[bcdefnprsuz]{{1,3}}|[EPR])|[{_SPACES}]?(?:[*†‡]+|\([a-z]\)|\[\w{{1,2}}\])"
 )
+_LONGEST_UNIT = 12
 EXACT_INTEGERS = 2**53
 """Floats hold every whole number up to this, and only some beyond it."""
 
@@ -56,9 +57,10 @@ def decimal_votes(texts: pa.Array) -> tuple[int, int]:
 
 def common_unit(texts: pa.Array) -> str:
     """Return what follows the number in most texts, as "kg" does in "12 kg", or ""."""
-    found = pc.extract_regex(texts, rf"^[-\d.,]+[{_SPACES}]?(?P<unit>[\pL°][\pL/²³]{{0,11}})$")
+    found = pc.extract_regex(texts, rf"^[-\d.,]+[{_SPACES}]?(?P<unit>[\pL°][\pL/²³]*)$")
     units = pc.value_counts(found.drop_null().field("unit")).to_pylist()
-    return next((unit["values"] for unit in units if 2 * unit["counts"] > len(texts)), "")
+    usual = next((unit["values"] for unit in units if 2 * unit["counts"] > len(texts)), "")
+    return usual if len(usual) <= _LONGEST_UNIT else ""
 
 
 def without_unit(texts: pa.Array, unit: str) -> pa.Array:

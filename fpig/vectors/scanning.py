@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numba import carray
 
+from fpig.numerics.borrowing import borrowed, keep_until_here
 from fpig.numerics.kernels import kernel
 from fpig.numerics.simd import lane_sum, store
 from fpig.vectors.cells import ADDRESS, CODED, FRESH, LIVE, SLOTS, TABLE_COLUMNS
@@ -53,6 +54,9 @@ def search(
     minima = np.empty((4 * level + SIMD_WIDTH) // SIMD_WIDTH * SIMD_WIDTH, _f32)
     scores = np.empty(row_room, _f32)
     whole = np.empty(2 * cell_room + n_queries + 48 + row_room, np.int64)
+    owned = projected, rough, floats, small, minima, scores, whole
+    projected, rough, floats, small, minima, scores, whole = borrowed(owned)
+    queries = borrowed(queries)
     probes, starts = whole[:cell_room], whole[cell_room : 2 * cell_room]
     order, keys = whole[2 * cell_room : -row_room], whole[-row_room:]
 
@@ -101,6 +105,7 @@ def search(
             square, slot = np.int32(keys[rank] >> 32).view(_f32), keys[rank] & _LOW
             distances[at, rank] = square / 2 if plan.is_cosine else np.sqrt(square)
             ids[at, rank] = slot if plan.has_text_ids else names[slot]
+    keep_until_here(owned)
     return n_queries, probed, scanned, reranked
 
 
