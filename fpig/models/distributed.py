@@ -69,7 +69,9 @@ def map_rows(collection: Any, work: Callable[[Any], np.ndarray], like: np.ndarra
     """
     collection, apply = _whole_rows(collection), _Apply(work, like)
     if hasattr(collection, "map_partitions"):
-        return collection.map_partitions(apply, meta=apply(collection._meta))
+        from dask.dataframe.utils import make_meta
+
+        return collection.map_partitions(apply, meta=apply(make_meta(collection)))
     shape = (
         {"drop_axis": 1} if like.ndim == 1 else {"chunks": (collection.chunks[0], like.shape[1:])}
     )

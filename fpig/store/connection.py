@@ -145,11 +145,14 @@ class Entries(SqliteDict):
     """The file's one table, as a mapping from text to bytes. Nothing is pickled."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        super().__init__("", tablename=TABLE, encode=identity, decode=identity)
-
-    def _new_conn(self) -> Connection:
-        return self._connection
+        # The base class would open a connection of its own, and start a thread for it.
+        self.conn = connection
+        self.filename, self.tablename, self.flag = str(connection.path), TABLE, "c"
+        self.autocommit = False
+        self.encode = self.decode = self.encode_key = self.decode_key = identity
+        connection.execute(
+            f'CREATE TABLE IF NOT EXISTS "{TABLE}" (key TEXT PRIMARY KEY, value BLOB)'
+        )
 
     def close(self, do_log: bool = True, force: bool = False) -> None:
         """Leave the connection to the store, which opened it."""
@@ -157,11 +160,11 @@ class Entries(SqliteDict):
     def keys_from(self, prefix: str) -> list[str]:
         """Return the keys that start with `prefix`, sorted."""
         statement = f"SELECT key FROM {TABLE} WHERE key >= ? AND key < ? ORDER BY key"
-        return [key for (key,) in self._connection.select(statement, _span(prefix))]
+        return [key for (key,) in self.conn.select(statement, _span(prefix))]
 
     def delete_from(self, prefix: str) -> None:
         """Delete the keys that start with `prefix`."""
-        self._connection.execute(f"DELETE FROM {TABLE} WHERE key >= ? AND key < ?", _span(prefix))
+        self.conn.execute(f"DELETE FROM {TABLE} WHERE key >= ? AND key < ?", _span(prefix))
 
 
 def _span(prefix: str) -> tuple[str, str]:

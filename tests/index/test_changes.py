@@ -239,7 +239,9 @@ def test_a_small_change_reads_and_writes_little(create, monkeypatch, text_ids):
     assert len(blocks) < 20 and index.path.stat().st_size > 200 * 65536
 
 
-@pytest.mark.parametrize(("part", "cause"), [("clusters", "clusters"), ("lead/rows", "postings")])
+@pytest.mark.parametrize(
+    ("part", "cause"), [("clusters", "clusters"), ("lead/rows", "search order")]
+)
 def test_check_finds_parts_that_disagree(index, part, cause):
     with Store.open(index.path, "pairs").write() as tx:
         (key,) = (key for key in tx.keys("segments/") if key.endswith(part))
