@@ -1,5 +1,6 @@
 """`fpig cluster`: find a table's clusters, describe them, and label its rows."""
 
+import re
 import sys
 from contextlib import suppress
 from enum import StrEnum
@@ -33,7 +34,10 @@ def cluster(
     file: options.TablePath,
     reading: options.Reading,
     k: Annotated[
-        str, typer.Option("-k", metavar="N", help="The number of clusters, or auto.")
+        str,
+        typer.Option(
+            "-k", metavar="N", help="The number of clusters, a range such as 4-8, or auto."
+        ),
     ] = "auto",
     output: options.Output = None,
     save: options.Save = None,
@@ -63,18 +67,16 @@ def cluster(
       fpig cluster customers.csv -o segments.csv --report segments.html
       fpig cluster sales.xlsx -k 4 --ignore notes --weight spend=2 --save sales.fpig
     """
-    if k != "auto" and not (k.isdecimal() and len(k) < 10 and int(k) > 0):
-        raise InputError(f"-k must be a whole number from 1, or auto, not {k!r}.")
+    n_clusters = _parse_k(k)
     column_weights = fitting.parse_weights(weight)
     check_outputs([file], table=output, model=save, page=report)
-    fitting.check_clusters(None if k == "auto" else int(k))
 
     from fpig.models.clusterer import FPIG
 
     columns = fitting.column_options(ignore, categorical, numeric, missing)
     table = fitting.open_table(file, reading, columns)
     model = FPIG(
-        "auto" if k == "auto" else int(k),
+        n_clusters,
         objective=objective.value,
         **columns,
         column_weights=column_weights,
@@ -90,6 +92,19 @@ def cluster(
     if report:
         _write_report(model, table, report)
     _describe(model, stderr=str(output) == "-")
+
+
+def _parse_k(text: str) -> int | tuple[int, int] | str:
+    if text == "auto":
+        return text
+    match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", text)
+    if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
+        raise InputError(
+            f"-k must be a whole number from 1, a range such as 4-8, or auto, not {text!r}."
+        )
+    least, most = int(match[1]), int(match[2] or match[1])
+    fitting.check_clusters(most)
+    return least if least == most else (least, most)
 
 
 def _fit(
@@ -139,8 +154,10 @@ def _describe(model: "FPIG", stderr: bool) -> None:
     clusters = model.describe()
     found = fitting.counted(len(clusters), "cluster")
     rows = fitting.counted(clusters["size"].sum(), "row")
-    print(f"\n{found} in {rows}\n", file=sys.stderr if stderr else sys.stdout)
+    print(f"\n{found} in {rows}\n{model.verdict_}\n", file=sys.stderr if stderr else sys.stdout)
     shown = clusters[["cluster", "size"]].assign(
-        share=clusters["share"].map("{:.1%}".format), description=clusters["summary"]
+        share=clusters["share"].map("{:.1%}".format),
+        stability=clusters["stability"].map("{:.2f}".format),
+        description=clusters["summary"],
     )
     print_frame(shown, stderr=stderr)

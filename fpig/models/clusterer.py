@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -17,9 +18,12 @@ from sklearn.utils.validation import check_is_fitted
 from fpig.errors import FpigWarning, InputError
 from fpig.models.base import PairModel, sample_rows
 from fpig.models.chunks import Chunks, RowSource, RowWeights, row_weights, weight_unit
-from fpig.models.clustering.choice import choose_k
-from fpig.models.clustering.clusters import feature_space, fit_clusters, start_search
-from fpig.models.clustering.sse import fit_centres
+from fpig.models.clustering import constants
+from fpig.models.clustering.choice import Curve
+from fpig.models.clustering.clusters import Clustering
+from fpig.models.clustering.sse import fit_centres, regroup_by_centres
+from fpig.models.clustering.structure import Structure
+from fpig.models.clustering.trust import Recluster, Resampling, Trust, other_sizes, verdict
 from fpig.models.description import Description
 from fpig.models.distributed import Partitions, is_dask
 from fpig.models.fitted import Fitted
@@ -28,6 +32,7 @@ from fpig.models.sample import bin_sample
 from fpig.models.saving import Writer
 from fpig.models.scoring.centres import SSE_METHOD, CentreScorer
 from fpig.models.scoring.scorer import Block, Scorer
+from fpig.models.scoring.shapes import ShapeScorer
 from fpig.numerics.threads import serial_blas
 from fpig.pairs.tokens import Paths
 from fpig.table.frames import Labels, Table
@@ -47,9 +52,10 @@ class FPIG(ClusterMixin, PairModel):
     Columns are cut into bins and chained so that neighbours are dependent; each row is then a
     path of pairs. Three starts are tried: spectral clustering on the similarity of paths, and
     k-means and Ward's method on principal components. EM refines each twice, as counts on bins
-    and pairs and as a mixture of Gaussians, and validity indices pick one result. On most tables
-    the Gaussians alone would do as well. The result becomes tables that score a row by its bins
-    and pairs, and those give all labels and the graph.
+    and pairs and as a mixture of Gaussians, and validity indices pick one result. Where two or
+    three measurements stand out from noise, a density tree competes with it for clusters of any
+    shape. The result becomes tables that score a row by its bins, pairs and triples, and those
+    give all labels and the graph.
 
     No true labels are read. The result does not depend on threads, chunking, a column's units,
     or the order of rows and columns.
@@ -59,9 +65,9 @@ class FPIG(ClusterMixin, PairModel):
 
     Parameters
     ----------
-    n_clusters : int or "auto", default="auto"
-        At most 1,000. Fewer are found, with a warning, if distinct rows run out. "auto" gives 1
-        for data without structure.
+    n_clusters : int, (least, most) or "auto", default="auto"
+        At most 1,000. Fewer are found, with a warning, if distinct rows run out. "auto" chooses
+        from 1 to 300, and gives 1 for data without structure.
     objective : {"likelihood", "sse"}, default="likelihood"
         "sse" is k-means in the columns' own units, started from Ward's method and k-means++.
         Pairs then only describe the result, and choose the number for "auto". It takes complete
@@ -80,8 +86,14 @@ class FPIG(ClusterMixin, PairModel):
     labels_ : array of shape (n_rows,)
         From 0, the largest cluster. Lazy for a Dask collection; not kept by `save`.
     n_clusters_ : int
+    structure_ : {"joint", "marginal", "none"}
+        Whether the columns agree on clusters, only single columns have humps, or neither.
+    verdict_ : str
+        How far to trust the clusters, in plain words.
+    other_n_clusters_ : list of int
+        The other numbers of clusters that fit about as well.
     k_curve_ : DataFrame or None
-        The `score` of each `k` that "auto" tried.
+        The `score` of each `k` that was tried, if there was a choice.
     schema_ : Schema
         How each column was read: see its `summary()`.
     counts_ : GraphCounts
@@ -96,10 +108,12 @@ class FPIG(ClusterMixin, PairModel):
     """
 
     _label_name = "cluster"
+    _trust: Trust | Resampling | None
+    k_curve_: pd.DataFrame | None
 
     def __init__(
         self,
-        n_clusters: int | str = "auto",
+        n_clusters: int | tuple[int, int] | str = "auto",
         *,
         objective: str = "likelihood",
         ignore: Labels = (),
@@ -222,6 +236,42 @@ class FPIG(ClusterMixin, PairModel):
         return self._fitted.labeller.n_labels
 
     @property
+    def structure_(self) -> Structure | None:
+        """The kind of clusters that the table has. None for a model that fpig 1.0 stored."""
+        check_is_fitted(self)
+        return self._trust.structure if self._trust else None
+
+    @property
+    def other_n_clusters_(self) -> list[int]:
+        """The other numbers of clusters that fit about as well."""
+        curve = {} if self.k_curve_ is None else dict(self.k_curve_.itertuples(index=False))
+        return other_sizes(curve, self.n_clusters_)
+
+    @property
+    def verdict_(self) -> str:
+        """How far to trust the clusters: clear, weak, only single columns, or none."""
+        trust = self._measured_trust()
+        return verdict(trust, self.other_n_clusters_) if trust else ""
+
+    def describe(self) -> pd.DataFrame:
+        """Give each cluster's size, a rule that sets it apart, and its stability.
+
+        The first call clusters several subsamples again, and takes longer than the fit.
+
+        Returns
+        -------
+        DataFrame
+            cluster, size, share, rule, coverage, others, summary and stability. `coverage` is the
+            share of the cluster's rows that meet the rule, and `others` that of all other rows.
+            `stability` is the cluster's mean Jaccard index with its best match in subsamples: from
+            0.75 it is steady, and below 0.5 it dissolves. `attrs["verdict"]` is `verdict_`.
+        """
+        trust = self._measured_trust()
+        described = super().describe().assign(stability=trust.stability if trust else np.nan)
+        described.attrs["verdict"] = self.verdict_
+        return described
+
+    @property
     def cluster_centers_(self) -> np.ndarray:
         """The clusters' means, under the sse objective."""
         scorer = self._fitted.labeller.scorer
@@ -231,7 +281,19 @@ class FPIG(ClusterMixin, PairModel):
 
     def _own_state(self, writer: Writer) -> dict[str, Any]:
         curve = {} if self.k_curve_ is None else {"k_curve": self.k_curve_.to_dict("list")}
-        return {"estimator": "clusterer", **curve}
+        return {"estimator": "clusterer", "trust": writer.encode(self._measured_trust()), **curve}
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Until trust is measured the model holds its sample's rows, which must not travel.
+        if self.__sklearn_is_fitted__():
+            self._measured_trust()
+        return super().__getstate__()
+
+    def _measured_trust(self) -> Trust | None:
+        check_is_fitted(self)
+        trust = self._trust
+        self._trust = measured = trust.measure() if isinstance(trust, Resampling) else trust
+        return measured
 
     def _takes_any_table(self) -> bool:
         return self.objective != "sse"
@@ -241,65 +303,78 @@ class FPIG(ClusterMixin, PairModel):
         return np.arange(self.n_clusters_, dtype=np.int32)
 
     def _fit(self, source: RowSource, sample_weight: RowWeights) -> "FPIG":
-        k, seed = self._checked_k(), self._seed()
+        sizes, seed = self._checked_sizes(), self._seed()
         sample = source.sample(_SSE_SAMPLE if self.objective == "sse" else _SAMPLE, seed)
         unit = weight_unit(sample.weights)
         if sample.weights is not None:
             sample = replace(sample, weights=sample.weights / unit)
         schema = self._infer_schema(sample, sample_weight)
         with serial_blas():
-            fitted, curve = self._learn(schema, sample, k, seed)
+            fitted, curve, resampling = self._learn(schema, sample, sizes, seed)
         labels, counts = source.label_and_count(fitted.labeller)
         self._set_fitted(replace(fitted, weight_unit=unit), counts)
-        self.labels_ = labels
+        self.labels_, self._trust = labels, resampling
         self.k_curve_ = (
             None if curve is None else pd.DataFrame(sorted(curve.items()), columns=["k", "score"])
         )
-        if k is not None and self.n_clusters_ < k:
+        if self.n_clusters_ < sizes.start:
             warnings.warn(
-                f"Asked for {k} clusters, but the distinct rows allow only {self.n_clusters_}.",
+                f"Asked for {sizes.start} clusters, "
+                f"but the distinct rows allow only {self.n_clusters_}.",
                 FpigWarning,
                 stacklevel=3,
             )
         return self
 
     def _learn(
-        self, schema: Schema, sample: RowSample, k: int | None, seed: int
-    ) -> tuple[Fitted, dict[int, float] | None]:
+        self, schema: Schema, sample: RowSample, sizes: range, seed: int
+    ) -> tuple[Fitted, Curve | None, Resampling]:
         size = _SAMPLE(sample.frame.shape[1])
         few = sample if len(sample.frame) <= size else merge([sample], size)
         binned = bin_sample(schema.used, few.frame, few.weights, seed)
         binning, rows = binned.binning, binned.rows
         column_weights = self._weights_of(binning.names, sample.frame)
+        clustering = Clustering(binned, column_weights, seed)
         scorer: Scorer
+        recluster: Recluster
         if self.objective == "sse":
             values = complete_numbers(schema.used, sample.frame, SSE_METHOD)
-            curve = None
-            if k is None:
-                k, curve = choose_k(
-                    start_search(feature_space(binned, column_weights), 0, seed)[1], binned
-                )
+            k, curve = sizes.start, None
+            if len(sizes) > 1:
+                grouping, curve = clustering.group(sizes)
+                k = grouping.responsibilities.shape[1]
             scales = np.sqrt(self._weights_of([c.name for c in schema.used], sample.frame))
             weights = np.ones(len(values)) if sample.weights is None else sample.weights
             centres = fit_centres(values * scales, weights, k, seed) / scales
             scorer, k = CentreScorer(schema.used, scales, centres), len(centres)
             labels = scorer.labels(Block(few.frame, binning))[binned.sources]
             counts = Paths(binning).count(rows.bins, labels, rows.weights, k)
+            points = complete_numbers(schema.used, few.frame, SSE_METHOD)[binned.sources] * scales
+            recluster = partial(regroup_by_centres, points, k)
         else:
-            (scorer, counts, labels), curve = fit_clusters(binned, column_weights, k, seed)
+            grouping, curve = clustering.group(sizes)
+            scorer, counts, labels = clustering.tables(grouping)
             k = int(labels.max()) + 1
+            recluster = partial(clustering.regroup, k)
+        structure = clustering.structure(labels, 1 in sizes)
+        is_apart = isinstance(scorer, ShapeScorer) or clustering.is_apart(labels)
+        resampling = Resampling(structure, is_apart, labels, rows.weights, k, recluster, seed)
         description = Description.fit(binning, rows.bins, labels, rows.weights, k)
-        return Fitted(Labeller(schema, binning, scorer, k), counts, description, 1.0), curve
+        fitted = Fitted(Labeller(schema, binning, scorer, k), counts, description, 1.0)
+        return fitted, curve, resampling
 
-    def _checked_k(self) -> int | None:
+    def _checked_sizes(self) -> range:
+        """Return the numbers of clusters to choose from."""
         if self.objective not in ("likelihood", "sse"):
             raise InputError(f"objective must be 'likelihood' or 'sse', not {self.objective!r}.")
-        k = self.n_clusters
-        if isinstance(k, str) and k == "auto":
-            return None
-        if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= int(k) <= MAX_CLUSTERS:
+        given = self.n_clusters
+        if isinstance(given, str) and given == "auto":
+            return range(1, constants.MOST_FOUND + 1)
+        ends: list[Any] = list(given) if isinstance(given, tuple | list) else [given, given]
+        are_whole = all(isinstance(k, Integral) and not isinstance(k, bool) for k in ends)
+        if not (are_whole and len(ends) == 2 and 1 <= ends[0] <= ends[1] <= MAX_CLUSTERS):
             raise InputError(
-                f"The number of clusters (n_clusters) must be 'auto' "
-                f"or a whole number from 1 to {MAX_CLUSTERS:,}, not {k!r}."
+                "The number of clusters (n_clusters) must be 'auto', a whole number from 1 to "
+                f"{MAX_CLUSTERS:,}, or the least and the most, such as (4, 8), not {given!r}."
             )
-        return int(k)
+        return range(int(ends[0]), int(ends[1]) + 1)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fpig.models.clustering import constants
 from fpig.numerics.kernels import kernel
 from fpig.pairs.binning import Binning
 from fpig.pairs.chain import Dependence
@@ -18,7 +19,7 @@ _NOISE_WEIGHT = 0.25
 _VALLEY_CELLS = 16
 _SPREAD_STEPS = 8
 _PEAK_SHARE = 0.7
-CLEAR_VALLEY = 3.0
+_SPIKE = 5.0
 
 
 class ColumnEvidence(NamedTuple):
@@ -31,6 +32,12 @@ class ColumnEvidence(NamedTuple):
     copies: np.ndarray
     """How many columns repeat it, itself included."""
 
+    def telling(self) -> np.ndarray:
+        """Return how surely each column is more than noise, from 0 to 1."""
+        by_chance = np.sqrt(2 * np.log(len(self.copies))) + _MARGIN
+        dependence = (self.dependence - by_chance) / _RAMP
+        return np.clip(np.maximum(dependence, self.valley - constants.CLEAR_VALLEY), 0, 1)
+
 
 def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> ColumnEvidence:
     """Sum up each column's dependence on the others, and look for valleys in its histogram."""
@@ -38,7 +45,7 @@ def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> Colu
     def alike(least: float) -> np.ndarray:
         return 1 + np.clip((between.similarity - least) / (1 - least) * 2, 0, 1).sum(axis=1)
 
-    weights = binning.frequencies * n_rows * binning.ordered[:, None]
+    weights = _without_spikes(binning) * n_rows * binning.ordered[:, None]
     valleys = _valley_depths(binning.scaled, binning.lows, binning.highs, weights)
     copies = np.maximum(alike(_COPY_SIMILARITY), alike(_RELATED_SIMILARITY) / _FREE_RELATIVES)
     # Many faint dependences add up. Alike columns repeat each other's chance findings.
@@ -50,12 +57,18 @@ def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> Colu
 
 def learn_feature_weights(evidence: ColumnEvidence) -> np.ndarray:
     """Return each column's weight, at most 1. All noise together counts less than the rest."""
-    by_chance = np.sqrt(2 * np.log(len(evidence.copies))) + _MARGIN
-    surplus = np.maximum((evidence.dependence - by_chance) / _RAMP, evidence.valley - CLEAR_VALLEY)
-    telling = np.clip(surplus, 0, 1)
+    telling = evidence.telling()
     noise = min(_NOISE_WEIGHT, 0.5 * max(telling.sum(), 1) / max((1 - telling).sum(), 1))
     weights = (noise + (1 - noise) * telling) / evidence.copies
     return weights / weights.max()
+
+
+def _without_spikes(binning: Binning) -> np.ndarray:
+    """Return the bins' frequencies, with a spike of one value cut down: it is not a hump."""
+    frequencies = binning.frequencies
+    beside = np.maximum(np.roll(frequencies, 1, axis=1), np.roll(frequencies, -1, axis=1))
+    is_spike = (binning.lows == binning.highs) & (frequencies > _SPIKE * beside)
+    return np.where(is_spike, 0, frequencies)
 
 
 @kernel

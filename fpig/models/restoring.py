@@ -30,6 +30,8 @@ def read_model(tx: Transaction, prefix: str) -> Any:
         missing = parameters.get("missing")
         if isinstance(missing, list) and missing and isinstance(missing[0], list):
             parameters["missing"] = dict(missing)
+        if isinstance(parameters.get("n_clusters"), list):
+            parameters["n_clusters"] = tuple(parameters["n_clusters"])
         model = _ESTIMATORS[head["estimator"]](**parameters)
         model._set_fitted(reader.decode(head["fitted"]), reader.decode(head["counts"]))
         if isinstance(model, FPIGClassifier):
@@ -39,6 +41,7 @@ def read_model(tx: Transaction, prefix: str) -> Any:
             )
         else:
             model.k_curve_ = pd.DataFrame(head["k_curve"]) if "k_curve" in head else None
+            model._trust = reader.decode(head.get("trust"))
     except (KeyError, TypeError, IndexError) as error:
         raise StoreError(f"{tx.path} does not hold a model that this fpig can read.") from error
     return model

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from fpig.models.clustering.trust import Trust
 from fpig.models.description import Description
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
 from fpig.models.scoring.blend import Blend
 from fpig.models.scoring.centres import CentreScorer
+from fpig.models.scoring.shapes import ShapeScorer
 from fpig.models.scoring.tables import TableScorer
 from fpig.models.scoring.votes import VoteScorer
 from fpig.pairs.binning import Binning
@@ -29,11 +31,13 @@ _RECORDS: dict[str, Any] = {
     "binning": Binning,
     "tables": TableScorer,
     "blend": Blend,
+    "shapes": ShapeScorer,
     "centres": CentreScorer,
     "votes": VoteScorer,
     "runs": Runs,
     "description": Description,
     "graph": GraphCounts,
+    "trust": Trust,
 }
 _RECORD_NAMES = {record: name for name, record in _RECORDS.items()}
 

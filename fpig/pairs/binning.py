@@ -108,6 +108,11 @@ class Binning:
         return [column.name for column in self.columns]
 
     @property
+    def ties(self) -> np.ndarray:
+        """For each column, the chance that two rows share a bin."""
+        return np.square(self.frequencies).sum(axis=1)
+
+    @property
     def slots(self) -> int:
         return self.frequencies.shape[1]
 

@@ -59,13 +59,16 @@ def dependence(binning: Binning, bins: np.ndarray, weights: np.ndarray) -> Depen
         (scores[0] @ scores[0].T) ** 2,
         shared / np.maximum.outer(ranks, ranks),
     )
-    # The cube root of a chi-square is nearly normal (Wilson and Hilferty).
-    spread = 2 / (9 * freedom)
-    evidence = (np.cbrt(shared * total / freedom) - 1 + spread) / np.sqrt(spread)
-    found = Dependence(strength, evidence, similarity)
+    found = Dependence(strength, chi_square_deviate(shared * total, freedom), similarity)
     for measure in found:
         np.fill_diagonal(measure, 0)
     return found
+
+
+def chi_square_deviate(statistic: np.ndarray, freedom: np.ndarray | int) -> np.ndarray:
+    """Return the normal deviate of a chi-square, by its cube root (Wilson and Hilferty)."""
+    spread = 2 / (9 * freedom)
+    return (np.cbrt(statistic / freedom) - 1 + spread) / np.sqrt(spread)
 
 
 def chain_order(strength: np.ndarray) -> np.ndarray:

@@ -52,6 +52,7 @@ def write_cluster_report(
         title=title or groups,
         headline=f"{sizes.sum():,} rows in {groups}, "
         f"from {len(schema.used):,} of {len(schema.columns):,} columns.",
+        verdict=getattr(model, "verdict_", ""),
         k=len(sizes),
         cards=cards,
         map=_map(model, as_frame(frame)),
@@ -88,6 +89,7 @@ def cluster_cards(model: PairModel) -> dict[str, Any]:
             "colour": class_colour(numbers[row["cluster"]]),
             "rows": row["size"],
             "size": f"{row['size']:,} row{'s' * (row['size'] != 1)}, {percent(row['share'])}",
+            "stability": None if pd.isna(row.get("stability")) else row["stability"],
             "summary": row["summary"][:1000],
             "traits": [
                 _trait(trait)

@@ -2,77 +2,93 @@
 
 import numpy as np
 
-from fpig.models.clustering.search import PartitionSearch
-from fpig.models.clustering.structure import has_structure
-from fpig.models.clustering.validity import neighbour_agreement, silhouette, whitened_silhouette
-from fpig.models.sample import BinnedSample
+from fpig.models.clustering import constants
+from fpig.models.clustering.search import Partition, PartitionSearch
+from fpig.models.clustering.validity import (
+    mutual_information,
+    neighbour_agreement,
+    silhouette,
+    whitened_silhouette,
+)
 
-MOST_FOUND = 120
-_LADDERS = ((2, 3, 4, 5, 6, 7, 8, 10, 12), (14, 17, 20, 24, 29), (35, 42, 50, 60))
-_ROWS_PER_CLUSTER = 3
-_NATURAL_SIZES = 2
-_QUICK_ROUNDS = 4
-_STILL_CLIMBING = 0.85
-_BALANCE_OFFSET = 0.2
-_BALANCE_POWER = 0.85
-_PARSIMONY = 0.25
-_TOO_FEW_TO_TEST = 80
-_PLAIN_SILHOUETTE = 0.7
+Curve = dict[int, float]
+"""The score of each number of clusters that was tried."""
 
 
-def choose_k(search: PartitionSearch, sample: BinnedSample) -> tuple[int, dict[int, float]]:
-    """Return the best number of clusters, and the score of each number tried.
+def choose_partition(search: PartitionSearch, sizes: range) -> tuple[Partition | None, Curve]:
+    """Return the partition of the best score among those of the given sizes, from 2.
 
-    Quick fits climb a ladder of sizes while its top rungs are near the best. Ward's tree adds the
+    The search climbs a ladder of sizes while its top rungs are near the best. Ward's tree adds the
     sizes at which it breaks most cleanly, wherever they are.
     """
-    space = search.space
+    rows = search.space.rows
     # Repeats count as rows: three distinct rows, each seen often, are three clusters.
-    rows = np.minimum(space.rows.weights, _ROWS_PER_CLUSTER).sum()
-    most = min(MOST_FOUND, len(space.rows), max(int(rows) // _ROWS_PER_CLUSTER, 2))
-    trials: dict[int, tuple[float, bool]] = {}
+    supported = np.minimum(rows.weights / constants.ROWS_PER_CLUSTER, 1).sum()
+    least = max(sizes.start, 2)
+    most = min(sizes[-1], len(rows), max(int(supported), least))
+    curve: Curve = {}
+    found: dict[int, Partition] = {}
 
-    def attempt(labels: np.ndarray) -> None:
-        refined = search.refine(labels, "gaussian", _QUICK_ROUNDS).labels
-        used, labels = np.unique(refined, return_inverse=True)
-        labels = labels.astype(np.int32)
-        if len(used) > 1:
-            trials[len(used)] = max(trials.get(len(used), (-1.0, False)), _score(search, labels))
+    def attempt(partition: Partition) -> None:
+        used, labels = np.unique(partition.labels, return_inverse=True)
+        if (k := len(used)) >= least:
+            score = partition_score(search, labels.astype(np.int32))
+            if score > curve.get(k, -1):
+                curve[k], found[k] = score, partition
 
-    for ladder in _LADDERS:
-        if not (sizes := [k for k in ladder if k <= most]):
+    for ladder in _ladders(least, most):
+        spectrum = search.spectrum(ladder[-1])
+        for k in ladder:
+            if k <= constants.FULLY_SEARCHED:
+                for partition in search.candidates(k, spectrum):
+                    attempt(partition)
+            else:
+                attempt(search.refine(search.spectral_labels(spectrum, k, 2), "gaussian"))
+        at_top = max((curve[k] for k in curve if k >= ladder[-2:][0]), default=0)
+        if at_top < constants.ABOUT_AS_GOOD * max(curve.values(), default=0):
             break
-        spectrum = search.spectrum(sizes[-1])
-        for k in sizes:
-            attempt(search.spectral_labels(spectrum, k, 2))
-        at_top = max((score for k, (score, _) in trials.items() if k >= ladder[-2]), default=-1)
-        if at_top < _STILL_CLIMBING * max(trials.values(), default=(0, False))[0]:
-            break
-    for k in search.tree.natural_sizes(most)[:_NATURAL_SIZES] if most > 1 else []:
-        attempt(search.tree.cut(k))
-    curve = {k: score for k, (score, _) in trials.items()}
-    best = max(curve, key=curve.__getitem__, default=1)
-    is_plain = best > 1 and trials[best][1] and space.rows.weights.sum() <= _TOO_FEW_TO_TEST
-    return best if is_plain or has_structure(sample) else 1, curve
+    natural = [k for k in search.tree.natural_sizes(most) if k >= least] if most > 1 else []
+    for k in natural[: constants.NATURAL_SIZES]:
+        attempt(search.refine(search.tree.cut(k), "gaussian"))
+    if not found:
+        return None, curve
+    best = max(curve, key=curve.__getitem__)
+    # The score thinks little of small clusters, but those that touch no other are beyond doubt.
+    finer = [k for k in found if k > best and _are_isolated(search, found[k].labels)]
+    return found[max(finer, default=best)], curve
 
 
-def _score(search: PartitionSearch, labels: np.ndarray) -> tuple[float, bool]:
-    """Return a partition's score, and whether its clusters are plain to see.
+def partition_score(search: PartitionSearch, labels: np.ndarray) -> float:
+    """Multiply how well the clusters stand apart by how much they say.
 
-    The silhouettes and the neighbours' agreement alone favour two clusters. The entropy of the
-    sizes rewards a partition for saying more, and each further cluster has a small price.
+    The silhouettes and the neighbours' agreement alone favour two clusters. Against that stand the
+    entropy of the sizes and what the labels tell of the columns, at the price of the root of k.
     """
-    points, weights = search.space.points, search.space.rows.weights
-    proportions = np.bincount(labels, weights) / weights.sum()
-    entropy = -(proportions * np.log(proportions)).sum()
-    width = silhouette(points, weights, labels)
-    whitened = whitened_silhouette(points, weights, labels, search.space.covariance_floor)
-    apart = np.sqrt(max(width, 0) * max(whitened, 0))
-    balance = (entropy + _BALANCE_OFFSET) ** _BALANCE_POWER / len(proportions) ** _PARSIMONY
-    score = apart * max(neighbour_agreement(search.neighbours, weights, labels), 0) * balance
-    is_plain = (
-        width >= _PLAIN_SILHOUETTE
-        and proportions.min() >= 0.1
-        and 2 * len(proportions) <= len(labels)
+    space = search.space
+    points, weights = space.points, space.rows.weights
+    apart = (
+        silhouette(points, weights, labels),
+        whitened_silhouette(points, weights, labels, space.covariance_floor),
+        neighbour_agreement(search.neighbours, weights, labels),
     )
-    return float(score), bool(is_plain)
+    entropy, information = mutual_information(space.coarse_tokens, weights, labels)
+    says = entropy * np.average(information, weights=space.feature_weights)
+    return float(np.maximum(apart, 0).prod() * np.sqrt(max(says, 0) / (labels.max() + 1)))
+
+
+def _are_isolated(search: PartitionSearch, labels: np.ndarray) -> bool:
+    space = search.space
+    counted = space.feature_weights >= space.feature_weights.mean()
+    if (space.binning.ties[counted] > constants.FEW_TIES).any():
+        return False
+    leaving = np.bincount(labels, (labels[search.neighbours] != labels).mean(axis=0))
+    return bool((leaving <= constants.ISOLATED * np.bincount(labels)).all())
+
+
+def _ladders(least: int, most: int) -> list[list[int]]:
+    """Return the sizes to try, in groups. A short range is tried whole."""
+    if most - least < len(constants.LADDERS[0]):
+        ladders = [list(range(least, most + 1))]
+    else:
+        ladders = [[k for k in ladder if least <= k <= most] for ladder in constants.LADDERS]
+    return [ladder for ladder in ladders if ladder] or [[least]] * (least <= most)

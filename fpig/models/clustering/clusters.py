@@ -5,127 +5,143 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.models.clustering.choice import choose_k
-from fpig.models.clustering.em import Mixture, run_em
-from fpig.models.clustering.far_clusters import find_far_clusters
-from fpig.models.clustering.search import Partition, PartitionSearch
-from fpig.models.clustering.space import FeatureSpace, coreset
+from fpig.models.clustering import constants
+from fpig.models.clustering.choice import Curve
+from fpig.models.clustering.em import run_em
+from fpig.models.clustering.mixture import MixtureSearch
+from fpig.models.clustering.shapes import ShapeSearch, shape_columns
+from fpig.models.clustering.space import FeatureSpace
+from fpig.models.clustering.structure import Structure, find_structure
+from fpig.models.clustering.validity import silhouette
 from fpig.models.feature_weights import learn_feature_weights
 from fpig.models.sample import BinnedSample, hard_responsibilities
 from fpig.models.scoring.blend import fit_blend
+from fpig.models.scoring.shapes import ShapeScorer
 from fpig.models.scoring.tables import TableScorer
 from fpig.numerics.softmax import best_labels
-from fpig.pairs.tokens import Tables
-
-_SEARCH_ROWS = 1000
-_SEARCH_ROWS_PER_CLUSTER = 15
-_FINAL_ROUNDS = 6
+from fpig.pairs.tokens import Paths, Tables
 
 
 class Clusters(NamedTuple):
     """A scorer, the counts behind it, and the labels that it gives the sample's rows."""
 
-    scorer: TableScorer
+    scorer: TableScorer | ShapeScorer
     counts: Tables
     labels: np.ndarray
 
 
-def feature_space(sample: BinnedSample, column_weights: np.ndarray) -> FeatureSpace:
-    weights = learn_feature_weights(sample.evidence) * column_weights
-    return FeatureSpace.of(sample.binning, weights / weights.max(), sample.rows)
+class Grouping(NamedTuple):
+    """The rows' responsibilities and, if the clusters are shapes, the scorer that holds them."""
+
+    responsibilities: np.ndarray
+    shapes: ShapeScorer | None = None
 
 
-def start_search(space: FeatureSpace, k: int, seed: int) -> tuple[np.ndarray, PartitionSearch]:
-    """Return the rows of a coreset, and a search among those."""
-    size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * k)
-    chosen, weights = coreset(space.points, space.rows.weights, space.rows.keys, size)
-    few = space if len(chosen) == len(space.rows) else space.take(chosen, weights)
-    return chosen, PartitionSearch(few, seed)
+class Clustering:
+    """The steps from a sample to its clusters."""
+
+    def __init__(self, sample: BinnedSample, column_weights: np.ndarray, seed: int) -> None:
+        self._sample, self._seed = sample, seed
+        self._shape_columns, self._has_joint_shape_columns = shape_columns(sample, column_weights)
+        weights = learn_feature_weights(sample.evidence)
+        if self._has_joint_shape_columns:
+            weights[sample.evidence.telling() < 1] *= constants.NOISE_BESIDE_SHAPES
+            weights[self._shape_columns] = 1 / sample.evidence.copies[self._shape_columns]
+        weights *= column_weights
+        self._space = FeatureSpace.of(sample.binning, weights / weights.max(), sample.rows)
+
+    def group(self, sizes: range) -> tuple[Grouping, Curve | None]:
+        """Return the best grouping of one of the sizes and, if there were several, their scores."""
+        if len(sizes) == 1:
+            return self._given(self._space, sizes.start, self._seed), None
+        search = MixtureSearch(self._space, sizes.start, self._seed)
+        responsibilities, curve = search.best(self._sample, sizes)
+        shapes, k = self._shapes(self._space), responsibilities.shape[1]
+        if shapes is None or (k == 1 and not self._has_joint_shape_columns):
+            return Grouping(responsibilities), curve
+        natural = shapes.natural_size(best_labels(responsibilities))
+        if natural is not None and natural != k and natural in sizes:
+            k, responsibilities = natural, search.given(natural)
+        return _against_shapes(self._space, responsibilities, shapes, k), curve
+
+    def regroup(self, k: int, rows: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
+        """Return the labels of some of the rows, clustered afresh in the same space."""
+        return best_labels(self._given(self._space.take(rows, weights), k, seed).responsibilities)
+
+    def structure(self, labels: np.ndarray, was_chosen: bool) -> Structure:
+        """Say what kind of clusters the table has. `was_chosen` if one cluster was an option."""
+        found = find_structure(self._sample)
+        if found == "joint":
+            return found
+        shapes = self._shapes(self._space) if self._has_joint_shape_columns else None
+        if shapes is not None and shapes.natural_size(np.zeros_like(labels)):
+            return "joint"
+        if found == "none" and was_chosen and labels.any():
+            # Far clusters, and plain ones in a tiny table, are too few rows for the tests.
+            return "joint" if self._columns_that_part(labels) > 1 else "marginal"
+        return found
+
+    def is_apart(self, labels: np.ndarray) -> bool:
+        """Say whether there is room between the clusters."""
+        few = slice(constants.SEARCH_ROWS)
+        points, weights = self._space.points[few], self._space.rows.weights[few]
+        return silhouette(points, weights, labels[few]) >= constants.LEAST_SILHOUETTE
+
+    def tables(self, grouping: Grouping) -> Clusters:
+        """Return the scorer of a grouping. Clusters go by size, and none is empty."""
+        rows, binning = self._space.rows, self._space.binning
+        scorer: TableScorer | ShapeScorer
+        if grouping.shapes is None:
+            scorer, counts, labels = _fit_tables(self._space, grouping.responsibilities)
+        else:
+            scorer, labels = grouping.shapes, best_labels(grouping.responsibilities)
+            counts = Paths(binning).count(rows.bins, labels, rows.weights, labels.max() + 1)
+        sizes = np.bincount(labels, rows.weights)
+        order = np.argsort(-sizes, kind="stable")
+        kept = order[: np.count_nonzero(sizes)]
+        counts = [table[:, kept] for table in counts]
+        return Clusters(scorer.take(kept), counts, order.argsort()[labels])
+
+    def _given(self, space: FeatureSpace, k: int, seed: int) -> Grouping:
+        responsibilities = MixtureSearch(space, k, seed).given(k)
+        return _against_shapes(space, responsibilities, self._shapes(space), k)
+
+    def _shapes(self, space: FeatureSpace) -> ShapeSearch | None:
+        if not len(self._shape_columns):
+            return None
+        shapes = ShapeSearch(space.binning, self._shape_columns, space.rows)
+        return shapes if shapes.is_possible() else None
+
+    def _columns_that_part(self, labels: np.ndarray) -> int:
+        """Count the columns in which the last cluster lies a deviation or more from the first."""
+        rows = self._space.rows
+        values = np.take_along_axis(self._space.binning.scaled, rows.bins.astype(np.intp), axis=1)
+        first, last = (values[:, labels == label].mean(axis=1) for label in (0, labels.max()))
+        return int((np.abs(first - last) >= 1).sum())
 
 
-def fit_clusters(
-    sample: BinnedSample, column_weights: np.ndarray, k: int | None, seed: int
-) -> tuple[Clusters, dict[int, float] | None]:
-    """Return the clusters, and the score of each k tried if none was given."""
-    space = feature_space(sample, column_weights)
-    chosen, search = start_search(space, k or 0, seed)
-    wanted, curve = choose_k(search, sample) if k is None else (k, None)
-    responsibilities = _partition(space, chosen, search, wanted)
-    far_clusters = find_far_clusters(space, best_labels(responsibilities))
-    if k is None and far_clusters:
-        # They would decide the number by themselves, so it is chosen again without them.
-        responsibilities, curve = _partition_around(space, sample, far_clusters, None, seed)
-    for count, members in enumerate(far_clusters[: (k or 1) - 1], 1):
-        labels = best_labels(responsibilities)
-        if not _is_own_cluster(members, labels, space.rows.weights):
-            rival, _ = _partition_around(space, sample, far_clusters[:count], k, seed)
-            new, old = (search.validity(one[chosen]) for one in (best_labels(rival), labels))
-            responsibilities = rival if np.greater(new, old).sum() >= 2 else responsibilities
-    return _tables_for(space, responsibilities), curve
+def _against_shapes(
+    space: FeatureSpace, responsibilities: np.ndarray, shapes: ShapeSearch | None, k: int
+) -> Grouping:
+    """Return k shapes if they cut clearly less than any mixture, and else the mixture."""
+    if k == 1 or shapes is None or (scorer := shapes.scorer(k)) is None:
+        return Grouping(responsibilities)
+    labels, weights = best_labels(scorer.bin_scores(space.rows.bins)), space.rows.weights
+    if len(np.unique(labels)) < k or not shapes.cuts_less(labels, best_labels(responsibilities)):
+        return Grouping(responsibilities)
+    start = hard_responsibilities(labels, weights, k)
+    smooth = run_em(space.gaussian, start, weights, constants.SEARCH_ROUNDS)
+    if len(np.unique(best_labels(smooth))) < k or shapes.cuts_less(labels, best_labels(smooth)):
+        return Grouping(start, scorer)
+    return Grouping(smooth)
 
 
-def _partition(
-    space: FeatureSpace, chosen: np.ndarray, search: PartitionSearch, k: int
-) -> np.ndarray:
-    """Return every row's responsibilities, for up to k clusters."""
-    if (k := min(k, len(chosen))) == 1:
-        return space.rows.weights[:, None].astype(np.float32)
-    found = search.best(k)
-    if len(chosen) == len(space.rows):
-        return found.responsibilities
-    return _extend(space, search, chosen, found)
-
-
-def _is_own_cluster(members: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:
-    own = np.bincount(labels[members], weights[members])
-    return bool(weights[labels == own.argmax()].sum() <= 1.2 * own.max())
-
-
-def _partition_around(
-    space: FeatureSpace,
-    sample: BinnedSample,
-    far_clusters: list[np.ndarray],
-    k: int | None,
-    seed: int,
-) -> tuple[np.ndarray, dict[int, float] | None]:
-    """Cluster the other rows, and add the far clusters. Without k, also return its curve."""
-    weights, n_far, curve = space.rows.weights, len(far_clusters), None
-    near = np.setdiff1d(np.arange(len(weights)), np.concatenate(far_clusters))
-    rest = space.take(near, weights[near])
-    chosen, search = start_search(rest, k or 0, seed)
-    if k is None:
-        others, scores = choose_k(search, sample.take(near))
-        k, curve = others + n_far, {size + n_far: score for size, score in scores.items()}
-    found = _partition(rest, chosen, search, k - n_far)
-    responsibilities = np.zeros((len(weights), found.shape[1] + n_far), dtype=np.float32)
-    responsibilities[near, :-n_far] = found
-    for label, members in enumerate(far_clusters, found.shape[1]):
-        responsibilities[members, label] = weights[members]
-    return responsibilities, curve
-
-
-def _extend(
-    space: FeatureSpace, search: PartitionSearch, chosen: np.ndarray, found: Partition
-) -> np.ndarray:
-    """Return the responsibilities of all the sample's rows, from a partition of the coreset."""
-    weights, k = space.rows.weights, found.responsibilities.shape[1]
-    start = np.zeros((len(weights), k), dtype=np.float32)
-    start[chosen] = found.responsibilities
-    # Where both models fit, the one with fewer parameters draws the truer borders.
-    is_gaussian = 0.75 < search.tail_weight(found) < 1.2
-    model: Mixture = space.graph if found.model == "graph" and not is_gaussian else space.gaussian
-    responsibilities = run_em(model, start, weights, _FINAL_ROUNDS if found.model else 1)
-    # A cluster that this emptied keeps the rows that it had.
-    lost = np.isin(found.labels, best_labels(responsibilities), invert=True)
-    kept = chosen[lost]
-    responsibilities[kept] = hard_responsibilities(found.labels[lost], weights[kept], k)
-    return responsibilities
-
-
-def _tables_for(space: FeatureSpace, responsibilities: np.ndarray) -> Clusters:
-    """Fit tables that reproduce the responsibilities. Clusters go by size, and none is empty."""
+def _fit_tables(
+    space: FeatureSpace, responsibilities: np.ndarray
+) -> tuple[TableScorer, Tables, np.ndarray]:
+    """Return tables that reproduce the responsibilities, their counts and their labels."""
     rows, binning, labels = space.rows, space.binning, best_labels(responsibilities)
-    k, n_folds = int(labels.max()) + 1, 1 if len(rows) <= 2 * _SEARCH_ROWS else 2
+    k, n_folds = int(labels.max()) + 1, 1 if len(rows) <= 2 * constants.SEARCH_ROWS else 2
     blend, counts = fit_blend(
         binning, rows, responsibilities[:, :k].copy(), space.feature_weights, n_folds, False
     )
@@ -135,13 +151,7 @@ def _tables_for(space: FeatureSpace, responsibilities: np.ndarray) -> Clusters:
     if offsets.any():
         scorer = TableScorer.from_counts(binning, replace(blend, offsets=offsets), counts)
         scores = scorer.bin_scores(rows.bins)
-    labels = best_labels(scores)
-    sizes = np.bincount(labels, rows.weights, minlength=k)
-    order = np.argsort(-sizes, kind="stable")
-    kept = order[: np.count_nonzero(sizes)]
-    return Clusters(
-        scorer.take(kept), [table[:, kept] for table in counts], order.argsort()[labels]
-    )
+    return scorer, counts, best_labels(scores)
 
 
 def _offsets_against_emptiness(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -7,14 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
+from fpig.models.clustering import constants
 from fpig.models.scoring.terms import TermEstimator, label_sizes, log_priors
 from fpig.numerics.softmax import softmax
 from fpig.pairs.binning import Binning
 from fpig.pairs.incidence import ScoreTables, sum_by_token
 from fpig.pairs.tokens import BINS, NODES, Paths
-
-_TOLERANCE = 2e-3
-_LEAST_MOVED_ROWS = 0.75
 
 
 class Mixture(Protocol):
@@ -48,7 +46,10 @@ def run_em(
     model: Mixture, responsibilities: np.ndarray, weights: np.ndarray, rounds: int
 ) -> np.ndarray:
     """Return the responsibilities once little weight moves any more, or after so many rounds."""
-    enough = max(_TOLERANCE, _LEAST_MOVED_ROWS / max(len(weights), 50)) * weights.sum()
+    enough = (
+        max(constants.EM_TOLERANCE, constants.LEAST_MOVED_ROWS / max(len(weights), 50))
+        * weights.sum()
+    )
     for _ in range(rounds):
         before = responsibilities
         responsibilities, _ = softmax(model.log_joint(before), weights)

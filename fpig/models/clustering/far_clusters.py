@@ -7,30 +7,26 @@ clusters' own scatter. A gap ratio is the distance to the nearest other row, ove
 
 import numpy as np
 
+from fpig.models.clustering import constants
 from fpig.models.clustering.space import FeatureSpace
 from fpig.models.features import Features
 from fpig.numerics.kmeans import label_means, nearest_centres
 from fpig.pairs.binning import Binning
 
-_LEAST_ROWS = 6
-_GREATEST_SHARE = 0.01
-_LEAST_GAP_RATIO = 1.5
-_LEAST_SCATTER = 0.02
-_LEAST_SURPRISE = 15.0
-_WIDEST = 6.0
-_SEEDS = 8
-_MOST_FOUND = 3
-
 
 def find_far_clusters(space: FeatureSpace, labels: np.ndarray) -> list[np.ndarray]:
     """Return the row numbers of each small cluster that lies far from the large ones."""
     rows, binning = space.rows, space.binning
-    most = _GREATEST_SHARE * rows.weights.sum()
-    if most < 2 * _LEAST_ROWS or len(rows) < 10 * _LEAST_ROWS or not binning.ordered.any():
+    most = constants.FAR_GREATEST_SHARE * rows.weights.sum()
+    if (
+        most < 2 * constants.FAR_LEAST_ROWS
+        or len(rows) < 10 * constants.FAR_LEAST_ROWS
+        or not binning.ordered.any()
+    ):
         return []
     # A far cluster may have a label already, and would then lie at its own centre.
     sizes = np.bincount(labels, rows.weights)
-    if sizes[sizes <= most].sum() <= _MOST_FOUND * most:
+    if sizes[sizes <= most].sum() < sizes.max():
         labels = np.where(sizes[labels] <= most, sizes.argmax(), labels)
     columns = np.flatnonzero(binning.ordered)
     lows, highs = (
@@ -39,14 +35,15 @@ def find_far_clusters(space: FeatureSpace, labels: np.ndarray) -> list[np.ndarra
     points = np.ascontiguousarray(Features(columns, (lows + highs) / 2).of(rows.bins))
     offsets = points - label_means(points, labels, rows.weights).take(labels, axis=0)
     proportions = (rows.weights / rows.weights.sum()).astype(np.float32)
-    scales = 1 / np.maximum(proportions @ np.abs(offsets), _LEAST_SCATTER)
+    scales = 1 / np.maximum(proportions @ np.abs(offsets), constants.FAR_LEAST_SCATTER)
     points *= scales
     remote = np.square(offsets) @ np.square(scales)
     half_widths = Features(columns, (highs - lows) / 2 * scales[:, None])
     usual = float(np.median(remote))
     found: list[np.ndarray] = []
-    for _ in range(_SEEDS):
-        if remote.max() < _LEAST_GAP_RATIO**2 * usual or len(found) == _MOST_FOUND:
+    misses = 0
+    while misses < constants.FAR_MISSES and len(found) < constants.FAR_MOST_FOUND:
+        if remote.max() < constants.FAR_GAP_RATIO**2 * usual:
             break
         members = remote.argmax(keepdims=True)
         for _ in range(2):  # Seen from its centre, a cluster's border is clearer than from a row.
@@ -60,6 +57,8 @@ def find_far_clusters(space: FeatureSpace, labels: np.ndarray) -> list[np.ndarra
             members = near[:size]
         if is_far and not any(np.isin(members, other).any() for other in found):
             found.append(members)
+        else:
+            misses += 1
         remote = np.minimum(remote, distances)
         remote[members] = 0
     return found
@@ -85,14 +84,14 @@ def _border(
     # A few rows of a thinning tail often stand a little apart by chance.
     surprise = sizes * np.log(np.maximum(gap_ratios, 1)) * min(dimensions, 16) ** 0.5
     surprise *= (
-        (sizes >= _LEAST_ROWS)
+        (sizes >= constants.FAR_LEAST_ROWS)
         & (sizes <= most)
-        & (gap_ratios >= _LEAST_GAP_RATIO)
-        & (radii < _WIDEST * usual)
+        & (gap_ratios >= constants.FAR_GAP_RATIO)
+        & (radii < constants.FAR_WIDEST * usual)
     )
-    if surprise.max() > _LEAST_SURPRISE:
+    if surprise.max() > constants.FAR_SURPRISE:
         return int(surprise.argmax()) + 1, True
-    return int((sizes >= _LEAST_ROWS).argmax()) + 1, False
+    return int((sizes >= constants.FAR_LEAST_ROWS).argmax()) + 1, False
 
 
 def _robustly_scaled(binning: Binning, values: np.ndarray) -> np.ndarray:

@@ -5,10 +5,9 @@ It sees that all columns can rise together within one cluster, which a chain of 
 
 import numpy as np
 
+from fpig.models.clustering import constants
 from fpig.models.scoring.terms import log_priors
 
-_MOST_OWN_COVARIANCE = 0.6
-_LEAST_FLOOR_PORTION = 0.03
 _ROUNDING = 1e-5  # Of a float32 sum of squares, with room to spare.
 
 
@@ -51,10 +50,11 @@ class GaussianModel:
         own = moments[:, :-1, :-1] - means[:, :, None] * means[:, None, :]
         pooled = (own * (sizes / sizes.sum())[:, None, None]).sum(axis=0)
         trust = np.minimum(
-            _MOST_OWN_COVARIANCE * sizes / (sizes + n_axes), self._beyond_chance(own, pooled, sizes)
+            constants.MOST_OWN_COVARIANCE * sizes / (sizes + n_axes),
+            self._beyond_chance(own, pooled, sizes),
         )
         # A floor wider than the clusters themselves would blur tight ones into each other.
-        portion = min(max(pooled.trace() / self._floor.trace(), _LEAST_FLOOR_PORTION), 1)
+        portion = min(max(pooled.trace() / self._floor.trace(), constants.LEAST_FLOOR_PORTION), 1)
         rounding = np.diag(_ROUNDING * np.square(means).max(axis=0))
         shared = pooled + portion * self._floor + rounding
         return sizes, means, shared + trust[:, None, None] * (own - pooled)

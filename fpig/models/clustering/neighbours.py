@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from fpig.models.clustering import constants
 from fpig.numerics.kernels import kernel
 from fpig.numerics.softmax import exp_or_zero
 from fpig.numerics.top_k import sift_down, sort_heaps
 from fpig.pairs.binning import Binning
 from fpig.pairs.incidence import ScoreTables, sum_by_token
 
-_KERNEL_WIDTH = 1.5
-_UNEQUAL_LEVELS = 0.4
 _BLOCK_ROWS = 128
 _FILTER_DEGREE = 7
 _FILTER_ROUNDS = 4
@@ -77,9 +76,9 @@ def _column_kernels(binning: Binning, feature_weights: np.ndarray) -> np.ndarray
     A missing value, in the last bin, is as similar as the column's values are on average.
     """
     size = binning.sizes.max() + 1
-    scaled = binning.scaled[:, :size] / np.float32(_KERNEL_WIDTH * 2**0.5)
+    scaled = binning.scaled[:, :size] / np.float32(constants.KERNEL_WIDTH * 2**0.5)
     kernels = exp_or_zero(-np.square(scaled[:, :, None] - scaled[:, None, :]))
-    kernels[~binning.ordered] = np.maximum(np.eye(size), _UNEQUAL_LEVELS)
+    kernels[~binning.ordered] = np.maximum(np.eye(size), constants.UNEQUAL_LEVELS)
     kernels = 1 - (1 - kernels) * feature_weights.astype(np.float32)[:, None, None]
     frequencies = binning.frequencies[:, :size].astype(np.float32)
     means = (kernels @ frequencies[:, :, None])[:, :, 0]

@@ -5,18 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from fpig.models.clustering import constants
 from fpig.models.clustering.em import run_em
 from fpig.models.clustering.neighbours import similar_rows, spectral_points
 from fpig.models.clustering.space import FeatureSpace
-from fpig.models.clustering.validity import neighbour_agreement, tail_weight, whitened_silhouette
+from fpig.models.clustering.validity import adjusted_rand, neighbour_agreement, whitened_silhouette
 from fpig.models.clustering.ward import WardTree
 from fpig.models.sample import hard_responsibilities
 from fpig.numerics.kmeans import kmeans
 from fpig.numerics.softmax import best_labels, softmax
 
-_NEIGHBOURS = 10
-_ROUNDS = 10
-_HEAVY_TAILS = 3.0
 _MODELS = ("graph", "gaussian")
 
 
@@ -37,39 +35,44 @@ class PartitionSearch:
         self._weights = space.rows.weights
 
     def best(self, k: int) -> Partition:
-        """Return the candidate with the best sum of standardised validity indices."""
-        starts = self.starts(k)
+        """Return the candidate with the best sum of standardised indices.
+
+        Beside the validity indices stands each one's agreement with all the others.
+        """
+        found = self._refined_starts(k, self.spectrum(k))
+        if len(candidates := _distinct(found)) == 1:
+            return candidates[0]
+        agreement = [
+            sum(adjusted_rand(one.labels, other.labels, self._weights) for other in found)
+            for one in candidates
+        ]
+        indices = np.column_stack([[self.validity(one.labels) for one in candidates], agreement])
+        indices -= indices.mean(axis=0)
+        return candidates[(indices / (indices.std(axis=0) + 1e-9)).sum(axis=1).argmax()]
+
+    def candidates(self, k: int, spectrum: np.ndarray) -> list[Partition]:
+        """Return the distinct partitions that each start gives under each model."""
+        return _distinct(self._refined_starts(k, spectrum))
+
+    def _refined_starts(self, k: int, spectrum: np.ndarray) -> list[Partition]:
+        starts = list({_pattern(labels): labels for labels in self.starts(k, spectrum)}.values())
         found = [self.refine(labels, model) for labels in starts for model in _MODELS]
-        found = [one for one in found if _count(one.labels) == k] or [
+        return [one for one in found if _count(one.labels) == k] or [
             Partition(labels, hard_responsibilities(labels, self._weights, k), "")
             for labels in starts
         ]
-        best, *others = candidates = list({_pattern(one.labels): one for one in found}.values())
-        if others:
-            indices = np.array([self.validity(one.labels) for one in candidates])
-            indices -= indices.mean(axis=0)
-            best = candidates[(indices / (indices.std(axis=0) + 1e-9)).sum(axis=1).argmax()]
-        if best.model == "gaussian" and self.tail_weight(best) > _HEAVY_TAILS:
-            # A Gaussian hands all outliers to its widest cluster; the graph's counts do not.
-            mended = self.refine(best.labels, "graph")
-            best = mended if _count(mended.labels) == k else best
-        return best
 
-    def tail_weight(self, partition: Partition) -> float:
-        return tail_weight(self.space.points, self._weights, partition.labels)
-
-    def starts(self, k: int) -> list[np.ndarray]:
+    def starts(self, k: int, spectrum: np.ndarray) -> list[np.ndarray]:
         """Return first labels from spectral clustering, from k-means and from Ward's method."""
-        starts = [
-            self.spectral_labels(self.spectrum(k), k, 4),
+        return [
+            self.spectral_labels(spectrum, k, 4),
             kmeans(self.space.whitened, self._weights, k, 6, np.random.default_rng(self._seed)),
             self.tree.cut(k),
         ]
-        return list({_pattern(labels): labels for labels in starts}.values())
 
     def spectrum(self, size: int) -> np.ndarray:
         """Return the rows' coordinates in the neighbour graph, for up to `size` clusters."""
-        count = min(max(len(self._weights) // (2 * size), 2), _NEIGHBOURS)
+        count = min(max(len(self._weights) // (2 * size), 2), constants.NEIGHBOURS)
         return spectral_points(self.neighbours[:count], size, np.random.default_rng(self._seed))
 
     def spectral_labels(self, spectrum: np.ndarray, k: int, starts: int) -> np.ndarray:
@@ -78,10 +81,12 @@ class PartitionSearch:
         rng = np.random.default_rng(self._seed)
         return kmeans(spectrum[:, :k] / lengths, np.ones(len(spectrum)), k, starts, rng)
 
-    def refine(self, labels: np.ndarray, model: str, rounds: int = _ROUNDS) -> Partition:
+    def refine(self, labels: np.ndarray, model: str) -> Partition:
         """Run EM from some labels, under the "graph" or the "gaussian" model."""
         start = hard_responsibilities(labels, self._weights, labels.max() + 1)
-        responsibilities = run_em(getattr(self.space, model), start, self._weights, rounds)
+        responsibilities = run_em(
+            getattr(self.space, model), start, self._weights, constants.SEARCH_ROUNDS
+        )
         return Partition(best_labels(responsibilities), responsibilities, model)
 
     def validity(self, labels: np.ndarray) -> tuple[float, float, float]:
@@ -97,12 +102,16 @@ class PartitionSearch:
 
     @cached_property
     def neighbours(self) -> np.ndarray:
-        space, count = self.space, min(_NEIGHBOURS, len(self._weights))
+        space, count = self.space, min(constants.NEIGHBOURS, len(self._weights))
         return similar_rows(space.binning, space.rows.bins, space.feature_weights, count)
 
     @cached_property
     def tree(self) -> WardTree:
         return WardTree(self.space.points, self._weights)
+
+
+def _distinct(partitions: list[Partition]) -> list[Partition]:
+    return list({_pattern(one.labels): one for one in partitions}.values())
 
 
 def _count(labels: np.ndarray) -> int:

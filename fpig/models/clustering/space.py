@@ -5,20 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from fpig.models.clustering import constants
 from fpig.models.clustering.em import GraphModel
 from fpig.models.clustering.gaussian import GaussianModel
 from fpig.models.features import leading_axes, linear_features
 from fpig.models.sample import DistinctRows, priority_sample
 from fpig.numerics.kmeans import nearest_centres
-from fpig.pairs.binning import Binning
-
-_AXES = 20
-_AXES_ROWS = 4000
-_IMPUTING_ROUNDS = 3
-_LEAST_FLOOR = 0.01
-_FLOOR_OF_TIES = 0.4
-_LANDMARKS = 48
-_POORLY_COVERED_SHARE = 0.08
+from fpig.pairs.binning import COARSE_SLOTS, Binning
+from fpig.pairs.grid import regroup
+from fpig.pairs.tokens import tokenise
 
 
 @dataclass(frozen=True)
@@ -41,19 +36,21 @@ class FeatureSpace:
         cls, binning: Binning, feature_weights: np.ndarray, rows: DistinctRows
     ) -> "FeatureSpace":
         features = linear_features(binning, feature_weights)
-        chosen, weights = priority_sample(rows.weights, rows.keys, _AXES_ROWS)
-        axes, variances = leading_axes(features.of(rows.bins.take(chosen, axis=1)), _AXES, weights)
+        chosen, weights = priority_sample(rows.weights, rows.keys, constants.AXES_ROWS)
+        axes, variances = leading_axes(
+            features.of(rows.bins.take(chosen, axis=1)), constants.AXES, weights
+        )
         values = features.of(rows.bins)
         points = values @ axes
         if rows.bins.max() == binning.slots - 1:
             # Left at the mean, rows with gaps would gather into a cluster of their own.
             gaps = (rows.bins == binning.slots - 1)[features.columns]
             trust = (np.maximum(variances - 0.5, 0) / (variances + 0.1)).astype(np.float32)
-            for _ in range(_IMPUTING_ROUNDS):
+            for _ in range(constants.IMPUTING_ROUNDS):
                 np.copyto(values.T, (axes * trust) @ points.T, where=gaps)
                 points = values @ axes
-        ties = np.square(binning.frequencies).sum(axis=1)[features.columns]
-        floor = (axes.T * (_LEAST_FLOOR + _FLOOR_OF_TIES * ties)) @ axes
+        ties = binning.ties[features.columns]
+        floor = (axes.T * (constants.LEAST_FLOOR + constants.FLOOR_OF_TIES * ties)) @ axes
         return cls(binning, feature_weights, rows, points, variances, floor)
 
     def take(self, chosen: np.ndarray, weights: np.ndarray) -> "FeatureSpace":
@@ -63,6 +60,10 @@ class FeatureSpace:
     def whitened(self) -> np.ndarray:
         """The points, partly whitened so that one shared trend does not hide the rest."""
         return self.points / np.sqrt(self.variances + 1, dtype=np.float32)
+
+    @cached_property
+    def coarse_tokens(self) -> np.ndarray:
+        return tokenise(regroup(self.rows.bins, self.binning.coarse), COARSE_SLOTS, 1)
 
     @cached_property
     def gaussian(self) -> GaussianModel:
@@ -83,7 +84,7 @@ def coreset(
     if len(weights) <= size:
         return np.arange(len(weights)), weights
     distances = _distances_from_landmarks(points, keys)
-    last_covered = len(weights) - int(_POORLY_COVERED_SHARE * size)
+    last_covered = len(weights) - int(constants.POORLY_COVERED_SHARE * size)
     is_far = distances > np.partition(distances, last_covered)[last_covered]
     importance = 1 + distances / max(float(np.average(distances, weights=weights)), 1e-300)
     return priority_sample(weights, keys, size, np.where(is_far, 1e12, importance))
@@ -91,7 +92,9 @@ def coreset(
 
 def _distances_from_landmarks(points: np.ndarray, keys: np.ndarray) -> np.ndarray:
     # The greatest keys serve, as the least are the ones that sampling chooses.
-    landmarks = np.sort(np.argpartition(-keys, min(_LANDMARKS, len(keys) - 1))[:_LANDMARKS])
+    landmarks = np.sort(
+        np.argpartition(-keys, min(constants.LANDMARKS, len(keys) - 1))[: constants.LANDMARKS]
+    )
     # A rare cluster may catch a landmark of one half, but hardly one of each.
     halves = np.array_split(points[landmarks], 2)
     return np.maximum(*(nearest_centres(points, half)[1] for half in halves))

@@ -4,7 +4,7 @@ import numpy as np
 
 from fpig.models.clustering.space import coreset
 from fpig.models.clustering.ward import WardTree
-from fpig.numerics.kmeans import label_means, lloyd, plus_plus_seeds
+from fpig.numerics.kmeans import label_means, lloyd, nearest_centres, plus_plus_seeds
 
 _CORESET_ROWS = 2000
 _CORESET_CELLS = 400_000
@@ -40,3 +40,11 @@ def fit_centres(values: np.ndarray, weights: np.ndarray, k: int, seed: int) -> n
     ]
     sizes = np.bincount(labels, weights)
     return centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]] + origin
+
+
+def regroup_by_centres(
+    values: np.ndarray, k: int, rows: np.ndarray, weights: np.ndarray, seed: int
+) -> np.ndarray:
+    """Return the labels of some of the rows, clustered afresh."""
+    points = values[rows] - values[0]
+    return nearest_centres(points, fit_centres(points, weights, k, seed))[0]

@@ -1,8 +1,11 @@
 """Internal validity indices: measures of a partition that need no true labels."""
 
 import numpy as np
+from scipy.special import entr
 
 from fpig.numerics.kmeans import label_means, squared_distances, squared_norms
+from fpig.pairs.binning import COARSE_SLOTS
+from fpig.pairs.incidence import count_labels
 
 
 def neighbour_agreement(neighbours: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> float:
@@ -11,6 +14,16 @@ def neighbour_agreement(neighbours: np.ndarray, weights: np.ndarray, labels: np.
     agreeing = (labels[neighbours] == labels).sum(axis=0) @ weights / len(neighbours)
     by_chance = np.square(np.bincount(labels, weights)).sum()
     return float((agreeing - by_chance) / (1 - by_chance + 1e-9))
+
+
+def adjusted_rand(labels: np.ndarray, others: np.ndarray, weights: np.ndarray) -> float:
+    """Return the adjusted Rand index of two partitions of weighted rows, as if they were many."""
+    shares = weights / weights.sum()
+    both, first, second = (
+        np.square(np.bincount(cells, shares)).sum()
+        for cells in (labels * (others.max() + 1) + others, labels, others)
+    )
+    return float((both - first * second) / ((first + second) / 2 - first * second + 1e-12))
 
 
 def silhouette(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> float:
@@ -41,6 +54,17 @@ def tail_weight(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> 
     whitening, residuals = _whitening(points, weights, labels, 1e-4 * np.eye(n_axes))
     squares = squared_norms(residuals @ whitening)
     return float(np.square(squares - n_axes) @ weights / weights.sum() / (2 * n_axes))
+
+
+def mutual_information(
+    tokens: np.ndarray, weights: np.ndarray, labels: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Return the labels' entropy, and how much of it each column's coarse bins tell, in nats."""
+    shares = np.zeros((len(tokens) * COARSE_SLOTS, labels.max() + 1))
+    count_labels(shares, tokens, labels, weights / weights.sum())
+    shares = shares.reshape(len(tokens), COARSE_SLOTS, -1)
+    entropy = entr(shares[0].sum(axis=0)).sum()
+    return entropy, entropy + entr(shares.sum(axis=2)).sum(axis=1) - entr(shares).sum(axis=(1, 2))
 
 
 def _whitening(

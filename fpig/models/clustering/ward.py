@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fpig.numerics.disjoint_sets import find_root, number_sets
 from fpig.numerics.kernels import kernel
 
 
@@ -74,19 +75,6 @@ def _merge_all(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.nd
 def _label(merges: np.ndarray, k: int) -> np.ndarray:
     parents = np.arange(len(merges) + 1)
     for done in range(len(parents) - k):
-        one, other = _root(parents, merges[done, 0]), _root(parents, merges[done, 1])
+        one, other = find_root(parents, merges[done, 0]), find_root(parents, merges[done, 1])
         parents[max(one, other)] = min(one, other)
-    labels, used = np.empty(len(parents), np.int32), 0
-    for at in range(len(parents)):
-        root = _root(parents, at)
-        labels[at] = used if root == at else labels[root]
-        used += root == at
-    return labels
-
-
-@kernel(inline="always")
-def _root(parents: np.ndarray, at: int) -> int:
-    while parents[at] != at:
-        parents[at] = parents[parents[at]]
-        at = parents[at]
-    return at
+    return number_sets(parents)

@@ -1,0 +1,151 @@
+"""A mixture's clusters of a whole sample: searched on a coreset, with the far ones set apart."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fpig.models.clustering import constants
+from fpig.models.clustering.choice import Curve, choose_partition
+from fpig.models.clustering.em import Mixture, run_em
+from fpig.models.clustering.far_clusters import find_far_clusters
+from fpig.models.clustering.search import Partition, PartitionSearch
+from fpig.models.clustering.space import FeatureSpace, coreset
+from fpig.models.clustering.structure import find_structure
+from fpig.models.clustering.validity import silhouette, tail_weight
+from fpig.models.sample import BinnedSample, hard_responsibilities
+from fpig.numerics.softmax import best_labels
+
+
+class MixtureSearch:
+    """Finds the responsibilities of all of a space's rows, from a coreset fit for k clusters."""
+
+    def __init__(self, space: FeatureSpace, k: int, seed: int) -> None:
+        self.space, self._seed = space, seed
+        self._size = max(constants.SEARCH_ROWS, constants.SEARCH_ROWS_PER_CLUSTER * k)
+
+    def given(self, k: int) -> np.ndarray:
+        """Return the responsibilities for up to k clusters, among them far ones that pay."""
+        responsibilities = self._plain(k)
+        far_clusters = find_far_clusters(self.space, best_labels(responsibilities))
+        for count, members in enumerate(far_clusters[: k - 1], 1):
+            labels = best_labels(responsibilities)
+            if not _is_own_cluster(members, labels, self.space.rows.weights):
+                near, rest = self._without(far_clusters[:count], k)
+                rival = self._joined(near, rest._plain(k - count), far_clusters[:count])
+                chosen, search = self._coreset
+                new, old = (search.validity(one[chosen]) for one in (best_labels(rival), labels))
+                responsibilities = rival if np.greater(new, old).sum() >= 2 else responsibilities
+        return responsibilities
+
+    def best(self, sample: BinnedSample, sizes: range) -> tuple[np.ndarray, Curve]:
+        """Return the responsibilities for the best of some sizes, and each one's score."""
+        responsibilities, curve = self._choose(sample, sizes)
+        far_clusters = find_far_clusters(self.space, best_labels(responsibilities))[: sizes[-1] - 1]
+        if not far_clusters:
+            return responsibilities, curve
+        # They would decide the number by themselves, so it is chosen again without them.
+        n_far, (near, rest) = len(far_clusters), self._without(far_clusters, sizes.start)
+        others = range(max(sizes.start - n_far, 1), sizes.stop - n_far)
+        responsibilities, curve = rest._choose(sample.take(near), others)
+        curve = {k + n_far: score for k, score in curve.items()}
+        return self._joined(near, responsibilities, far_clusters), curve
+
+    def _plain(self, k: int) -> np.ndarray:
+        if (k := min(k, len(self.space.rows))) == 1:
+            return self.space.rows.weights[:, None].astype(np.float32)
+        return self._extended(self._coreset[1].best(k))
+
+    def _choose(self, sample: BinnedSample, sizes: range) -> tuple[np.ndarray, Curve]:
+        chosen, search = self._coreset
+        found, curve = choose_partition(search, sizes)
+        if found is None:
+            return self._plain(sizes.start), curve
+        if 1 in sizes and find_structure(sample) == "none" and not _is_plain(search.space, found):
+            return self._plain(1), curve
+        k = len(np.unique(found.labels))
+        if (
+            len(chosen) < len(self.space.rows)
+            and constants.SEARCH_ROWS_PER_CLUSTER * k > self._size
+        ):
+            # The coreset was too thin for so many, and may have hidden more.
+            larger = MixtureSearch(self.space, 2 * k, self._seed)
+            responsibilities, finer = larger._choose(
+                sample, range(max(k // 2, sizes.start), sizes.stop)
+            )
+            return responsibilities, {size: curve[size] for size in curve if size < k // 2} | finer
+        if k > constants.FULLY_SEARCHED:
+            found = search.best(k)
+        return self._extended(found), curve
+
+    @cached_property
+    def _coreset(self) -> tuple[np.ndarray, PartitionSearch]:
+        space = self.space
+        chosen, weights = coreset(space.points, space.rows.weights, space.rows.keys, self._size)
+        few = space if len(chosen) == len(space.rows) else space.take(chosen, weights)
+        return chosen, PartitionSearch(few, self._seed)
+
+    def _extended(self, found: Partition) -> np.ndarray:
+        """Return the responsibilities of all the rows, from a partition of the coreset."""
+        chosen, weights = self._coreset[0], self.space.rows.weights
+        name = finishing_model(self._coreset[1].space, found)
+        if len(chosen) == len(weights) and name == found.model:
+            return found.responsibilities
+        k = found.responsibilities.shape[1]
+        start = np.zeros((len(weights), k), dtype=np.float32)
+        start[chosen] = found.responsibilities
+        model: Mixture = self.space.graph if name == "graph" else self.space.gaussian
+        rounds = constants.FINAL_ROUNDS if found.model else 1
+        responsibilities = run_em(model, start, weights, rounds)
+        # A cluster that this emptied keeps the rows that it had.
+        lost = np.isin(found.labels, best_labels(responsibilities), invert=True)
+        kept = chosen[lost]
+        responsibilities[kept] = hard_responsibilities(found.labels[lost], weights[kept], k)
+        return responsibilities
+
+    def _without(
+        self, far_clusters: list[np.ndarray], k: int
+    ) -> tuple[np.ndarray, "MixtureSearch"]:
+        weights = self.space.rows.weights
+        near = np.setdiff1d(np.arange(len(weights)), np.concatenate(far_clusters))
+        return near, MixtureSearch(self.space.take(near, weights[near]), k, self._seed)
+
+    def _joined(
+        self, near: np.ndarray, found: np.ndarray, far_clusters: list[np.ndarray]
+    ) -> np.ndarray:
+        weights, k = self.space.rows.weights, found.shape[1]
+        responsibilities = np.zeros((len(weights), k + len(far_clusters)), dtype=np.float32)
+        responsibilities[near, :k] = found
+        for label, members in enumerate(far_clusters, k):
+            responsibilities[members, label] = weights[members]
+        return responsibilities
+
+
+def finishing_model(space: FeatureSpace, found: Partition) -> str:
+    """Name the model that suits a partition's tails, which the indices hardly notice.
+
+    A Gaussian hands all outliers to its widest cluster, and the graph's counts do not. But where
+    both fit, the Gaussian has fewer parameters and draws the truer borders.
+    """
+    if not found.model:
+        return ""
+    tails = tail_weight(space.points, space.rows.weights, found.labels)
+    if tails > constants.HEAVY_TAILS:
+        return "graph"
+    return "gaussian" if abs(tails - 1) < constants.NORMAL_TAILS else found.model
+
+
+def _is_own_cluster(members: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:
+    own = np.bincount(labels[members], weights[members])
+    return bool(weights[labels == own.argmax()].sum() <= 1.2 * own.max())
+
+
+def _is_plain(space: FeatureSpace, found: Partition) -> bool:
+    """Say whether a table too small for any test has clusters that anyone would see."""
+    weights = space.rows.weights
+    sizes = np.bincount(found.labels, weights)
+    return bool(
+        weights.sum() <= constants.TOO_FEW_TO_TEST
+        and 2 * len(sizes) <= len(weights)
+        and sizes.min() >= weights.sum() / 10
+        and silhouette(space.points, weights, found.labels) >= constants.PLAIN_SILHOUETTE
+    )
