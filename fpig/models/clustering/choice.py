@@ -5,7 +5,6 @@ import numpy as np
 from fpig.models.clustering import constants
 from fpig.models.clustering.search import Partition, PartitionSearch
 from fpig.models.clustering.validity import (
-    mutual_information,
     neighbour_agreement,
     silhouette,
     whitened_silhouette,
@@ -61,8 +60,8 @@ def choose_partition(search: PartitionSearch, sizes: range) -> tuple[Partition |
 def partition_score(search: PartitionSearch, labels: np.ndarray) -> float:
     """Multiply how well the clusters stand apart by how much they say.
 
-    The silhouettes and the neighbours' agreement alone favour two clusters. Against that stand the
-    entropy of the sizes and what the labels tell of the columns, at the price of the root of k.
+    The silhouettes and the neighbours' agreement alone favour two clusters. The entropy of the
+    sizes rewards a partition for saying more, at the price of the root of k.
     """
     space = search.space
     points, weights = space.points, space.rows.weights
@@ -71,9 +70,9 @@ def partition_score(search: PartitionSearch, labels: np.ndarray) -> float:
         whitened_silhouette(points, weights, labels, space.covariance_floor),
         neighbour_agreement(search.neighbours, weights, labels),
     )
-    entropy, information = mutual_information(space.coarse_tokens, weights, labels)
-    says = entropy * np.average(information, weights=space.feature_weights)
-    return float(np.maximum(apart, 0).prod() * np.sqrt(max(says, 0) / (labels.max() + 1)))
+    proportions = np.bincount(labels, weights) / weights.sum()
+    entropy = -(proportions * np.log(proportions)).sum()
+    return float(np.maximum(apart, 0).prod() * entropy / np.sqrt(len(proportions)))
 
 
 def _are_isolated(search: PartitionSearch, labels: np.ndarray) -> bool:

@@ -47,7 +47,7 @@ class Clustering:
         if self._has_joint_shape_columns:
             weights[sample.evidence.telling() < 1] *= constants.NOISE_BESIDE_SHAPES
             weights[self._shape_columns] = 1 / sample.evidence.copies[self._shape_columns]
-        weights *= column_weights
+        weights *= column_weights * np.where(sample.binning.ordered, 1, constants.CATEGORY_WEIGHT)
         self._space = FeatureSpace.of(sample.binning, weights / weights.max(), sample.rows)
 
     def group(self, sizes: range) -> tuple[Grouping, Curve | None]:

@@ -1,11 +1,12 @@
 """Every number that steers the default clustering, with its reason."""
 
 # The feature space.
+CATEGORY_WEIGHT = 0.5  # Levels always stand apart, so at full weight they decide alone.
 AXES = 20  # A Gaussian's cost grows with the square of this.
 AXES_ROWS = 4000  # Leading axes settle long before the whole sample is read.
 IMPUTING_ROUNDS = 3  # Gaps need only leave the mean, not reach a fixed point.
 LEAST_FLOOR = 0.01  # Of a column's variance: no cluster is thinner than a few bins.
-FLOOR_OF_TIES = 0.4  # Times the chance of a tie: a Gaussian must not collapse on one value.
+FLOOR_OF_TIES = 0.8  # Times the chance of a tie: a Gaussian must not collapse on one value.
 
 # The coreset.
 SEARCH_ROWS = 1000  # Neighbours and Ward's tree cost the square of this.
@@ -75,6 +76,7 @@ SMALL_PART = 15  # A part of so many rows counts half, as its density is uncerta
 DEEP_GAP = 0.7  # In nats of density; a cloud's own gaps stay below it.
 SURE_GAP = 1.1  # A thin curve's own gaps stay below this. Beside far deeper ones it is asked.
 NOISE_BESIDE_SHAPES = 0.05  # In so few dimensions, even a little noise blurs small clusters.
+LEAST_SHAPE = 0.05  # Of the mean size: a smaller part with hardly a gap is a stray tail.
 DEEP_BORDER = 0.45  # In nats: a mixture's border this far below its clusters is real.
 BETTER_CUT = 0.7  # Mixtures draw truer borders, so a tree must cut clearly less.
 GRID_CELLS = {2: 128, 3: 40}  # Along each column of a pair, and of a triple.

@@ -17,10 +17,10 @@ _LEAST_DISTANCE = 1e-3
 class DensityTree:
     """The partitions of (n_points, n_dimensions) points, from the deepest gap down.
 
-    Beside a point, no gap is narrower than its `resolution`: the step between bins there.
+    No gap is narrower than `resolution`, the step between a column's values.
     """
 
-    def __init__(self, points: np.ndarray, weights: np.ndarray, resolution: np.ndarray) -> None:
+    def __init__(self, points: np.ndarray, weights: np.ndarray, resolution: float) -> None:
         self._weights, axes = weights, np.ascontiguousarray(points.T, np.float32)
         squares = np.full((len(points), constants.NEIGHBOURS), np.inf)
         self._neighbours = np.zeros(squares.shape, np.int64)
@@ -45,13 +45,16 @@ class DensityTree:
         return len(self._depths) + 1 - int(deep[0]) if len(deep) else 1
 
     def cut(self, k: int) -> np.ndarray | None:
-        """Return each point's label, or None if the tree has fewer than k parts."""
+        """Return each point's label, or None if the tree has not k parts worth the name."""
         if k > len(self._merges) + 1:
             return None
         labels = np.arange(len(self._merges) + 1)
         for kept, freed in self._merges[: len(labels) - k]:
             labels[labels == freed] = kept
-        return np.unique(labels, return_inverse=True)[1][self._parts]
+        labels = np.unique(labels, return_inverse=True)[1][self._parts]
+        sizes = np.bincount(labels, self._weights)
+        is_stray = sizes.min() < constants.LEAST_SHAPE * sizes.mean()
+        return None if is_stray and self._depths[1 - k] < constants.DEEP_GAP / 3 else labels
 
     def normalised_cut(self, labels: np.ndarray) -> float:
         """Return the sum, over clusters, of the share of their neighbour links that leave them."""

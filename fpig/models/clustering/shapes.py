@@ -86,15 +86,9 @@ class ShapeSearch:
     def _tree(self) -> DensityTree:
         bins = self._rows.bins[self._columns].astype(np.intp)
         points = np.take_along_axis(self._binning.scaled[self._columns], bins, axis=1)
-        resolution = np.max([_steps(values) for values in points], axis=0)
+        steps = [np.diff(np.unique(values)) for values in points]
+        resolution = max((np.median(step) for step in steps if len(step)), default=0)
         return DensityTree(points.T, self._rows.weights, resolution)
-
-
-def _steps(values: np.ndarray) -> np.ndarray:
-    """Return each value's distance from the nearest other, which is long in a tail's wide bins."""
-    distinct, numbers = np.unique(values, return_inverse=True)
-    steps = np.pad(np.diff(distinct), 1, "edge") if len(distinct) > 1 else np.zeros(2)
-    return np.minimum(steps[:-1], steps[1:])[numbers]
 
 
 def _fine_dependence(sample: BinnedSample, columns: np.ndarray) -> np.ndarray:

@@ -11,9 +11,7 @@ from fpig.models.clustering.gaussian import GaussianModel
 from fpig.models.features import leading_axes, linear_features
 from fpig.models.sample import DistinctRows, priority_sample
 from fpig.numerics.kmeans import nearest_centres
-from fpig.pairs.binning import COARSE_SLOTS, Binning
-from fpig.pairs.grid import regroup
-from fpig.pairs.tokens import tokenise
+from fpig.pairs.binning import Binning
 
 
 @dataclass(frozen=True)
@@ -60,10 +58,6 @@ class FeatureSpace:
     def whitened(self) -> np.ndarray:
         """The points, partly whitened so that one shared trend does not hide the rest."""
         return self.points / np.sqrt(self.variances + 1, dtype=np.float32)
-
-    @cached_property
-    def coarse_tokens(self) -> np.ndarray:
-        return tokenise(regroup(self.rows.bins, self.binning.coarse), COARSE_SLOTS, 1)
 
     @cached_property
     def gaussian(self) -> GaussianModel:

@@ -1,11 +1,8 @@
 """Internal validity indices: measures of a partition that need no true labels."""
 
 import numpy as np
-from scipy.special import entr
 
 from fpig.numerics.kmeans import label_means, squared_distances, squared_norms
-from fpig.pairs.binning import COARSE_SLOTS
-from fpig.pairs.incidence import count_labels
 
 
 def neighbour_agreement(neighbours: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> float:
@@ -54,17 +51,6 @@ def tail_weight(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> 
     whitening, residuals = _whitening(points, weights, labels, 1e-4 * np.eye(n_axes))
     squares = squared_norms(residuals @ whitening)
     return float(np.square(squares - n_axes) @ weights / weights.sum() / (2 * n_axes))
-
-
-def mutual_information(
-    tokens: np.ndarray, weights: np.ndarray, labels: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """Return the labels' entropy, and how much of it each column's coarse bins tell, in nats."""
-    shares = np.zeros((len(tokens) * COARSE_SLOTS, labels.max() + 1))
-    count_labels(shares, tokens, labels, weights / weights.sum())
-    shares = shares.reshape(len(tokens), COARSE_SLOTS, -1)
-    entropy = entr(shares[0].sum(axis=0)).sum()
-    return entropy, entropy + entr(shares.sum(axis=2)).sum(axis=1) - entr(shares).sum(axis=(1, 2))
 
 
 def _whitening(
