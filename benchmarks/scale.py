@@ -21,6 +21,7 @@ from benchmarks.tables import flights
 from benchmarks.timing import best_seconds, print_table
 from benchmarks.vectors_data import fashion_images, fashion_labels
 from fpig import FPIG
+from fpig.datasets import load_iris
 from fpig.datasets.generated import make_blobs
 
 K = 8
@@ -35,7 +36,7 @@ def race(
         found = []
         return best_seconds(lambda: found.append(fit()), repeats), judge(found[0])
 
-    seconds, quality = run(ours, 3)
+    seconds, quality = run(ours, max(repeats, 3))
     for rival, fit in rivals.items():
         theirs, their_quality = run(fit, repeats)
         yield {
@@ -91,6 +92,13 @@ def mixed_models(name: str) -> Iterator[Row]:
     yield from race("100,000 flights", partial(FPIG(K).fit_predict, frame), rivals, lambda _: "", 1)
 
 
+def iris() -> Iterator[Row]:
+    frame, species = load_iris()
+    for name, values in (("Iris", frame), ("Iris, as an array", frame.to_numpy())):
+        ours, theirs = partial(FPIG(3).fit_predict, values), kmeans(values, 3, n_init=10)
+        yield from race(name, ours, {"KMeans(n_init=10)": theirs}, ari(species), 30)
+
+
 def sse() -> Iterator[Row]:
     values = make_blobs(1_000_000)[0]
 
@@ -140,6 +148,7 @@ def growth() -> Iterator[Row]:
 CASES = {
     "1M": lambda: (row for seed in range(3) for row in blobs(1_000_000, seed)),
     "10M": partial(blobs, 10_000_000),
+    "iris": iris,
     "flights": mixed,
     "kprototypes": partial(mixed_models, "KPrototypes"),
     "stepmix": partial(mixed_models, "StepMix"),

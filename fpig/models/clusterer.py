@@ -23,7 +23,14 @@ from fpig.models.clustering.choice import Curve
 from fpig.models.clustering.clusters import Clustering
 from fpig.models.clustering.sse import fit_centres, regroup_by_centres
 from fpig.models.clustering.structure import Structure
-from fpig.models.clustering.trust import Recluster, Resampling, Trust, other_sizes, verdict
+from fpig.models.clustering.trust import (
+    PendingTrust,
+    Recluster,
+    Trust,
+    mean_jaccard,
+    other_sizes,
+    verdict,
+)
 from fpig.models.description import Description
 from fpig.models.distributed import Partitions, is_dask
 from fpig.models.fitted import Fitted
@@ -108,7 +115,7 @@ class FPIG(ClusterMixin, PairModel):
     """
 
     _label_name = "cluster"
-    _trust: Trust | Resampling | None
+    _trust: Trust | PendingTrust | None
     k_curve_: pd.DataFrame | None
 
     def __init__(
@@ -292,7 +299,7 @@ class FPIG(ClusterMixin, PairModel):
     def _measured_trust(self) -> Trust | None:
         check_is_fitted(self)
         trust = self._trust
-        self._trust = measured = trust.measure() if isinstance(trust, Resampling) else trust
+        self._trust = measured = trust.measure() if isinstance(trust, PendingTrust) else trust
         return measured
 
     def _takes_any_table(self) -> bool:
@@ -310,10 +317,10 @@ class FPIG(ClusterMixin, PairModel):
             sample = replace(sample, weights=sample.weights / unit)
         schema = self._infer_schema(sample, sample_weight)
         with serial_blas():
-            fitted, curve, resampling = self._learn(schema, sample, sizes, seed)
+            fitted, curve, trust = self._learn(schema, sample, sizes, seed)
         labels, counts = source.label_and_count(fitted.labeller)
         self._set_fitted(replace(fitted, weight_unit=unit), counts)
-        self.labels_, self._trust = labels, resampling
+        self.labels_, self._trust = labels, trust
         self.k_curve_ = (
             None if curve is None else pd.DataFrame(sorted(curve.items()), columns=["k", "score"])
         )
@@ -328,7 +335,7 @@ class FPIG(ClusterMixin, PairModel):
 
     def _learn(
         self, schema: Schema, sample: RowSample, sizes: range, seed: int
-    ) -> tuple[Fitted, Curve | None, Resampling]:
+    ) -> tuple[Fitted, Curve | None, PendingTrust]:
         size = _SAMPLE(sample.frame.shape[1])
         few = sample if len(sample.frame) <= size else merge([sample], size)
         binned = bin_sample(schema.used, few.frame, few.weights, seed)
@@ -356,12 +363,14 @@ class FPIG(ClusterMixin, PairModel):
             scorer, counts, labels = clustering.tables(grouping)
             k = int(labels.max()) + 1
             recluster = partial(clustering.regroup, k)
-        structure = clustering.structure(labels, 1 in sizes)
-        is_apart = isinstance(scorer, ShapeScorer) or clustering.is_apart(labels)
-        resampling = Resampling(structure, is_apart, labels, rows.weights, k, recluster, seed)
+        trust = PendingTrust(
+            partial(clustering.structure, labels, 1 in sizes),
+            partial(clustering.is_apart, labels, isinstance(scorer, ShapeScorer)),
+            partial(mean_jaccard, labels, rows.weights, k, recluster, seed),
+        )
         description = Description.fit(binning, rows.bins, labels, rows.weights, k)
         fitted = Fitted(Labeller(schema, binning, scorer, k), counts, description, 1.0)
-        return fitted, curve, resampling
+        return fitted, curve, trust
 
     def _checked_sizes(self) -> range:
         """Return the numbers of clusters to choose from."""

@@ -20,6 +20,7 @@ _VALLEY_CELLS = 16
 _SPREAD_STEPS = 8
 _PEAK_SHARE = 0.7
 _SPIKE = 5.0
+_COMMON_LEVEL = 0.05
 
 
 class ColumnEvidence(NamedTuple):
@@ -39,7 +40,9 @@ class ColumnEvidence(NamedTuple):
         return np.clip(np.maximum(dependence, self.valley - constants.CLEAR_VALLEY), 0, 1)
 
 
-def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> ColumnEvidence:
+def weigh_evidence(
+    binning: Binning, between: Dependence, bins: np.ndarray, n_rows: float
+) -> ColumnEvidence:
     """Sum up each column's dependence on the others, and look for valleys in its histogram."""
 
     def alike(least: float) -> np.ndarray:
@@ -48,6 +51,7 @@ def weigh_evidence(binning: Binning, between: Dependence, n_rows: float) -> Colu
     weights = _without_spikes(binning) * n_rows * binning.ordered[:, None]
     valleys = _valley_depths(binning.scaled, binning.lows, binning.highs, weights)
     copies = np.maximum(alike(_COPY_SIMILARITY), alike(_RELATED_SIMILARITY) / _FREE_RELATIVES)
+    copies = np.maximum(copies, np.sqrt(_level_copies(binning, bins)))
     # Many faint dependences add up. Alike columns repeat each other's chance findings.
     size = len(copies)
     repeats = max(between.similarity.sum() - size**2 / min(n_rows, 3000), 0)
@@ -61,6 +65,23 @@ def learn_feature_weights(evidence: ColumnEvidence) -> np.ndarray:
     noise = min(_NOISE_WEIGHT, 0.5 * max(telling.sum(), 1) / max((1 - telling).sum(), 1))
     weights = (noise + (1 - noise) * telling) / evidence.copies
     return weights / weights.max()
+
+
+def _level_copies(binning: Binning, bins: np.ndarray) -> np.ndarray:
+    """Count the categories that repeat a common level of each, as "No internet service" is.
+
+    Such columns are copies in part only, so they are discounted by the root of this.
+    """
+    columns = np.flatnonzero(~binning.ordered)
+    copies = np.ones(len(bins))
+    if len(columns) > 1:
+        # Levels that hold the same rows have the same sum of the rows' random marks.
+        marks = np.random.default_rng(0).random(bins.shape[1])
+        sums = np.array([np.bincount(bins[at], marks, binning.slots) for at in columns])
+        is_common = (binning.frequencies[columns] >= _COMMON_LEVEL) & (sums > 0)
+        _, kinds, repeats = np.unique(sums[is_common], return_inverse=True, return_counts=True)
+        np.maximum.at(copies, columns[np.nonzero(is_common)[0]], repeats[kinds])
+    return copies
 
 
 def _without_spikes(binning: Binning) -> np.ndarray:

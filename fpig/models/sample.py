@@ -103,7 +103,9 @@ def _chained(binning: Binning, rows: DistinctRows, sources: np.ndarray) -> Binne
         between = dependence(part, few.bins[block], few.weights)
         order = chain_order(between.strength)
         chains.append(block[order])
-        found.append(np.array(weigh_evidence(part, between, rows.weights.sum()))[:, order])
+        found.append(
+            np.array(weigh_evidence(part, between, few.bins[block], rows.weights.sum()))[:, order]
+        )
     chain, evidence = np.concatenate(chains), ColumnEvidence(*np.hstack(found))
     return BinnedSample(
         binning.take(chain), replace(rows, bins=rows.bins[chain]), sources, evidence

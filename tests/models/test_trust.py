@@ -130,3 +130,13 @@ def test_other_good_numbers_are_named():
     others = other_sizes({2: 0.9, 3: 1.0, 4: 0.5, 6: 0.95}, 3)
     text = verdict(Trust("joint", True, np.ones(3)), others)
     assert others == [2, 6] and text.endswith("2 or 6 clusters fit about as well.")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_level_that_many_columns_repeat_does_not_decide_alone(seed):
+    rng, truth = np.random.default_rng(seed), np.repeat([0, 1], 1000)
+    frame = pd.DataFrame(rng.normal(size=(2000, 3)) + 2.5 * truth[:, None]).add_prefix("use ")
+    is_offline = rng.random(2000) < 0.3
+    for service in "abcdef":
+        frame[service] = np.where(is_offline, "offline", rng.choice(["yes", "no"], 2000))
+    assert adjusted_rand_score(truth, FPIG(2).fit_predict(frame)) > 0.8

@@ -42,7 +42,7 @@ def choose_partition(search: PartitionSearch, sizes: range) -> tuple[Partition |
                 for partition in search.candidates(k, spectrum):
                     attempt(partition)
             else:
-                attempt(search.refine(search.spectral_labels(spectrum, k, 2), "gaussian"))
+                attempt(search.refine(search.spectral_labels(spectrum, k), "gaussian"))
         at_top = max((curve[k] for k in curve if k >= ladder[-2:][0]), default=0)
         if at_top < constants.ABOUT_AS_GOOD * max(curve.values(), default=0):
             break

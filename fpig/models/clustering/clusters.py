@@ -81,11 +81,11 @@ class Clustering:
             return "joint" if self._columns_that_part(labels) > 1 else "marginal"
         return found
 
-    def is_apart(self, labels: np.ndarray) -> bool:
+    def is_apart(self, labels: np.ndarray, are_shapes: bool) -> bool:
         """Say whether there is room between the clusters."""
         few = slice(constants.SEARCH_ROWS)
         points, weights = self._space.points[few], self._space.rows.weights[few]
-        return silhouette(points, weights, labels[few]) >= constants.LEAST_SILHOUETTE
+        return are_shapes or silhouette(points, weights, labels[few]) >= constants.LEAST_SILHOUETTE
 
     def tables(self, grouping: Grouping) -> Clusters:
         """Return the scorer of a grouping. Clusters go by size, and none is empty."""
@@ -130,7 +130,7 @@ def _against_shapes(
     if len(np.unique(labels)) < k or not shapes.cuts_less(labels, best_labels(responsibilities)):
         return Grouping(responsibilities)
     start = hard_responsibilities(labels, weights, k)
-    smooth = run_em(space.gaussian, start, weights, constants.SEARCH_ROUNDS)
+    smooth = run_em(space.gaussian, start, weights, constants.FINAL_ROUNDS)
     if len(np.unique(best_labels(smooth))) < k or shapes.cuts_less(labels, best_labels(smooth)):
         return Grouping(start, scorer)
     return Grouping(smooth)

@@ -16,11 +16,12 @@ POORLY_COVERED_SHARE = 0.08  # Of the coreset, kept for rows that may be rare cl
 
 # Similar rows.
 NEIGHBOURS = 10  # The usual number for spectral clustering.
+SPECTRAL_STARTS, KMEANS_STARTS = 2, 4  # Three kinds of start already cover each other.
 KERNEL_WIDTH = 1.5  # In deviations; wide, as a pair multiplies two kernels.
 UNEQUAL_LEVELS = 0.4  # So that a category parts rows about as much as a number does.
 
 # Expectation-maximisation.
-SEARCH_ROUNDS = 10  # Starts are good, so later rounds move only a few border rows.
+SEARCH_ROUNDS = {"graph": 2, "gaussian": 5}  # Starts are good; more rounds gained nothing.
 FINAL_ROUNDS = 6  # On the whole sample, which costs up to 20 times more a round.
 EM_TOLERANCE = 2e-3  # The share of weight that may still be moving.
 LEAST_MOVED_ROWS = 0.75  # In a small table, stop once less than one row moves.

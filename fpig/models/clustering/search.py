@@ -9,7 +9,11 @@ from fpig.models.clustering import constants
 from fpig.models.clustering.em import run_em
 from fpig.models.clustering.neighbours import similar_rows, spectral_points
 from fpig.models.clustering.space import FeatureSpace
-from fpig.models.clustering.validity import adjusted_rand, neighbour_agreement, whitened_silhouette
+from fpig.models.clustering.validity import (
+    mean_adjusted_rand,
+    neighbour_agreement,
+    whitened_silhouette,
+)
 from fpig.models.clustering.ward import WardTree
 from fpig.models.sample import hard_responsibilities
 from fpig.numerics.kmeans import kmeans
@@ -42,11 +46,9 @@ class PartitionSearch:
         found = self._refined_starts(k, self.spectrum(k))
         if len(candidates := _distinct(found)) == 1:
             return candidates[0]
-        agreement = [
-            sum(adjusted_rand(one.labels, other.labels, self._weights) for other in found)
-            for one in candidates
-        ]
-        indices = np.column_stack([[self.validity(one.labels) for one in candidates], agreement])
+        labels = np.array([one.labels for one in found], np.int32)
+        means = dict(zip(map(id, found), mean_adjusted_rand(labels, self._weights, k), strict=True))
+        indices = np.array([[*self.validity(one.labels), means[id(one)]] for one in candidates])
         indices -= indices.mean(axis=0)
         return candidates[(indices / (indices.std(axis=0) + 1e-9)).sum(axis=1).argmax()]
 
@@ -65,8 +67,14 @@ class PartitionSearch:
     def starts(self, k: int, spectrum: np.ndarray) -> list[np.ndarray]:
         """Return first labels from spectral clustering, from k-means and from Ward's method."""
         return [
-            self.spectral_labels(spectrum, k, 4),
-            kmeans(self.space.whitened, self._weights, k, 6, np.random.default_rng(self._seed)),
+            self.spectral_labels(spectrum, k),
+            kmeans(
+                self.space.whitened,
+                self._weights,
+                k,
+                constants.KMEANS_STARTS,
+                np.random.default_rng(self._seed),
+            ),
             self.tree.cut(k),
         ]
 
@@ -75,17 +83,19 @@ class PartitionSearch:
         count = min(max(len(self._weights) // (2 * size), 2), constants.NEIGHBOURS)
         return spectral_points(self.neighbours[:count], size, np.random.default_rng(self._seed))
 
-    def spectral_labels(self, spectrum: np.ndarray, k: int, starts: int) -> np.ndarray:
+    def spectral_labels(self, spectrum: np.ndarray, k: int) -> np.ndarray:
         """Group rows by their direction in the first k coordinates of a `spectrum`."""
         lengths = np.maximum(np.linalg.norm(spectrum[:, :k], axis=1, keepdims=True), 1e-9)
         rng = np.random.default_rng(self._seed)
-        return kmeans(spectrum[:, :k] / lengths, np.ones(len(spectrum)), k, starts, rng)
+        return kmeans(
+            spectrum[:, :k] / lengths, np.ones(len(spectrum)), k, constants.SPECTRAL_STARTS, rng
+        )
 
     def refine(self, labels: np.ndarray, model: str) -> Partition:
         """Run EM from some labels, under the "graph" or the "gaussian" model."""
         start = hard_responsibilities(labels, self._weights, labels.max() + 1)
         responsibilities = run_em(
-            getattr(self.space, model), start, self._weights, constants.SEARCH_ROUNDS
+            getattr(self.space, model), start, self._weights, constants.SEARCH_ROUNDS[model]
         )
         return Partition(best_labels(responsibilities), responsibilities, model)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,21 +25,21 @@ class Trust:
 
 
 @dataclass(frozen=True)
-class Resampling:
+class PendingTrust:
     """What it takes to measure trust. That waits until it is asked for: it outlasts the fit."""
 
-    structure: Structure
-    is_apart: bool
-    labels: np.ndarray
-    weights: np.ndarray
-    k: int
-    recluster: Recluster
-    seed: int
+    find_structure: Callable[[], Structure]
+    is_apart: Callable[[], bool]
+    find_stability: Callable[[], np.ndarray]
+
+    @cached_property
+    def structure(self) -> Structure:
+        with serial_blas():
+            return self.find_structure()
 
     def measure(self) -> Trust:
         with serial_blas():
-            stability = mean_jaccard(self.labels, self.weights, self.k, self.recluster, self.seed)
-        return Trust(self.structure, self.is_apart, stability)
+            return Trust(self.structure, self.is_apart(), self.find_stability())
 
 
 def mean_jaccard(
