@@ -22,6 +22,7 @@ from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
 from fpig.models.saving import Writer, plain
 from fpig.models.scoring.scorer import Block
+from fpig.models.scoring.shapes import ShapeScorer
 from fpig.models.scoring.tables import TableScorer
 from fpig.pairs.counts import GraphCounts
 from fpig.pairs.naming import coarse_names
@@ -172,7 +173,7 @@ class PairModel(BaseEstimator):
     def _forget_levels(self, present: Mapping[str, Collection[str]]) -> None:
         """Erase the names of levels that are not `present`, which from then on count as unseen."""
         old = self._fitted.labeller
-        if not isinstance(old.scorer, TableScorer):
+        if not isinstance(old.scorer, TableScorer | ShapeScorer):
             return  # The other scorers take no categories.
         binning = old.binning.forgetting(present)
         scorer = replace(old.scorer, binning=binning)
@@ -239,7 +240,7 @@ class PairModel(BaseEstimator):
     def _set_fitted(self, fitted: Fitted, counts: GraphCounts) -> None:
         self._fitted, self.counts_, self.schema_ = fitted, counts, fitted.labeller.schema
         # Scoring tables give a column only the weight that it earns; distances and votes do not.
-        graph = counts if isinstance(fitted.labeller.scorer, TableScorer) else None
+        graph = counts if isinstance(fitted.labeller.scorer, TableScorer | ShapeScorer) else None
         self._drift_check = DriftCheck(
             fitted.labeller.binning, fitted.description.bin_counts, graph
         )

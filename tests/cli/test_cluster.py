@@ -225,3 +225,11 @@ def test_pipes_in_and_a_closed_pipe_out_end_quietly(tmp_path):
         assert process.stdout.readline() == b"a,b,cluster\n"
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
+
+
+def test_a_range_of_k_and_the_verdict_reach_the_user(fpig, customers):
+    result = fpig("cluster", "customers.csv", "-k", "4-6", "--save", "m.fpig", "--report", "r.html")
+    model = load("m.fpig")
+    assert model.n_clusters == (4, 6) and 4 <= model.n_clusters_ <= 6
+    assert "stability" in result.out and model.verdict_ in result.out
+    assert model.verdict_ in Path("r.html").read_text()

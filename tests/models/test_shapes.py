@@ -87,3 +87,15 @@ def test_the_spanning_tree_is_minimal(seed):
     reach = np.maximum(cdist(points, points, "sqeuclidean"), np.maximum.outer(cores, cores))
     _, lengths = _spanning_tree(points.T.copy(), cores)
     assert lengths.sum() == pytest.approx(minimum_spanning_tree(reach).sum(), rel=1e-3)
+
+
+def test_an_index_of_shapes_forgets_a_removed_category(tmp_path):
+    points, truth = draw("rings", 1500, 0)
+    frame = among_noise(points, 0)
+    frame.loc[:19, "c"] = "leprosy"
+    index = fpig.PairIndex.create(tmp_path / "rings.fpig", frame)
+    assert adjusted_rand_score(truth, index.model.predict(frame)) > 0.97
+    index.remove(range(20))
+    index.compact()
+    index.check()
+    assert b"leprosy" not in index.path.read_bytes()

@@ -26,7 +26,6 @@ FINAL_ROUNDS = 6  # On the whole sample, which costs up to 20 times more a round
 EM_TOLERANCE = 2e-3  # The share of weight that may still be moving.
 LEAST_MOVED_ROWS = 0.75  # In a small table, stop once less than one row moves.
 HEAVY_TAILS = 3.0  # Times a Gaussian's variance of squared distances.
-NORMAL_TAILS = 0.22  # About what binning and sampling do to that of true Gaussians.
 MOST_OWN_COVARIANCE = 0.6  # The rest is pooled, or a wide cluster would swallow a narrow one.
 LEAST_FLOOR_PORTION = 0.03  # Tight clusters shrink the floor, but never to nothing.
 
@@ -84,6 +83,7 @@ GRID_CELLS = {2: 128, 3: 40}  # Along each column of a pair, and of a triple.
 
 # How far to trust the result.
 RESAMPLES = 8  # The mean Jaccard index is then good to about 0.05.
+RESAMPLED_ROWS = 80_000  # In all resamples together: a large sample varies little.
 RESAMPLED_CLUSTERS = 240  # In all resamples together, so that hundreds do not take minutes.
 RESAMPLE_SHARE = 0.8  # Of the rows; a bootstrap's 63% would tear thin shapes.
 STABLE = 0.75  # Hennig's mark of a valid, stable cluster.

@@ -121,17 +121,11 @@ class MixtureSearch:
 
 
 def finishing_model(space: FeatureSpace, found: Partition) -> str:
-    """Name the model that suits a partition's tails, which the indices hardly notice.
-
-    A Gaussian hands all outliers to its widest cluster, and the graph's counts do not. But where
-    both fit, the Gaussian has fewer parameters and draws the truer borders.
-    """
-    if not found.model:
-        return ""
+    """Name the model for the last rounds. A Gaussian hands all outliers to its widest cluster."""
+    if found.model != "gaussian":
+        return found.model
     tails = tail_weight(space.points, space.rows.weights, found.labels)
-    if tails > constants.HEAVY_TAILS:
-        return "graph"
-    return "gaussian" if abs(tails - 1) < constants.NORMAL_TAILS else found.model
+    return "graph" if tails > constants.HEAVY_TAILS else "gaussian"
 
 
 def _is_own_cluster(members: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> bool:

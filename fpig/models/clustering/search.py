@@ -10,7 +10,6 @@ from fpig.models.clustering.em import run_em
 from fpig.models.clustering.neighbours import similar_rows, spectral_points
 from fpig.models.clustering.space import FeatureSpace
 from fpig.models.clustering.validity import (
-    mean_adjusted_rand,
     neighbour_agreement,
     whitened_silhouette,
 )
@@ -39,30 +38,23 @@ class PartitionSearch:
         self._weights = space.rows.weights
 
     def best(self, k: int) -> Partition:
-        """Return the candidate with the best sum of standardised indices.
-
-        Beside the validity indices stands each one's agreement with all the others.
-        """
-        found = self._refined_starts(k, self.spectrum(k))
-        if len(candidates := _distinct(found)) == 1:
+        """Return the candidate with the best sum of standardised validity indices."""
+        candidates = self.candidates(k, self.spectrum(k))
+        if len(candidates) == 1:
             return candidates[0]
-        labels = np.array([one.labels for one in found], np.int32)
-        means = dict(zip(map(id, found), mean_adjusted_rand(labels, self._weights, k), strict=True))
-        indices = np.array([[*self.validity(one.labels), means[id(one)]] for one in candidates])
+        indices = np.array([self.validity(one.labels) for one in candidates])
         indices -= indices.mean(axis=0)
         return candidates[(indices / (indices.std(axis=0) + 1e-9)).sum(axis=1).argmax()]
 
     def candidates(self, k: int, spectrum: np.ndarray) -> list[Partition]:
         """Return the distinct partitions that each start gives under each model."""
-        return _distinct(self._refined_starts(k, spectrum))
-
-    def _refined_starts(self, k: int, spectrum: np.ndarray) -> list[Partition]:
         starts = list({_pattern(labels): labels for labels in self.starts(k, spectrum)}.values())
         found = [self.refine(labels, model) for labels in starts for model in _MODELS]
-        return [one for one in found if _count(one.labels) == k] or [
+        found = [one for one in found if _count(one.labels) == k] or [
             Partition(labels, hard_responsibilities(labels, self._weights, k), "")
             for labels in starts
         ]
+        return list({_pattern(one.labels): one for one in found}.values())
 
     def starts(self, k: int, spectrum: np.ndarray) -> list[np.ndarray]:
         """Return first labels from spectral clustering, from k-means and from Ward's method."""
@@ -118,10 +110,6 @@ class PartitionSearch:
     @cached_property
     def tree(self) -> WardTree:
         return WardTree(self.space.points, self._weights)
-
-
-def _distinct(partitions: list[Partition]) -> list[Partition]:
-    return list({_pattern(one.labels): one for one in partitions}.values())
 
 
 def _count(labels: np.ndarray) -> int:

@@ -51,7 +51,8 @@ def mean_jaccard(
         return np.ones(1)
     totals, seen = np.zeros((2, k))
     repeats = np.ceil(np.minimum(weights, 1e9)).astype(np.int64)
-    for _ in range(np.clip(constants.RESAMPLED_CLUSTERS // k, 2, constants.RESAMPLES)):
+    affordable = min(constants.RESAMPLED_CLUSTERS // k, constants.RESAMPLED_ROWS // len(labels))
+    for _ in range(np.clip(affordable, 2, constants.RESAMPLES)):
         drawn = rng.binomial(repeats, constants.RESAMPLE_SHARE) / repeats * weights
         if len(rows := np.flatnonzero(drawn)) < 2:
             continue

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fpig.numerics.kernels import kernel
 from fpig.numerics.kmeans import label_means, squared_distances, squared_norms
 
 
@@ -12,28 +11,6 @@ def neighbour_agreement(neighbours: np.ndarray, weights: np.ndarray, labels: np.
     agreeing = (labels[neighbours] == labels).sum(axis=0) @ weights / len(neighbours)
     by_chance = np.square(np.bincount(labels, weights)).sum()
     return float((agreeing - by_chance) / (1 - by_chance + 1e-9))
-
-
-@kernel
-def mean_adjusted_rand(partitions: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
-    """Return each partition's mean adjusted Rand index with all, as if the rows were many."""
-    together = np.zeros((len(partitions), len(partitions)))  # The chance for two rows, in both.
-    total = weights.sum()
-    for one in range(len(partitions)):
-        for other in range(one + 1):
-            shares = np.zeros(k * k)
-            for row in range(len(weights)):
-                shares[partitions[one, row] * k + partitions[other, row]] += weights[row] / total
-            for share in shares:
-                together[one, other] += share * share
-            together[other, one] = together[one, other]
-    means = np.zeros(len(partitions))
-    for one in range(len(partitions)):
-        for other in range(len(partitions)):
-            first, second = together[one, one], together[other, other]
-            most = (first + second) / 2 - first * second + 1e-12
-            means[one] += (together[one, other] - first * second) / most / len(partitions)
-    return means
 
 
 def silhouette(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> float:
