@@ -251,8 +251,10 @@ class FPIG(ClusterMixin, PairModel):
     @property
     def other_n_clusters_(self) -> list[int]:
         """The other numbers of clusters that fit about as well."""
-        curve = {} if self.k_curve_ is None else dict(self.k_curve_.itertuples(index=False))
-        return other_sizes(curve, self.n_clusters_)
+        # The scores are those of mixtures, and say nothing of shapes.
+        if isinstance(self._fitted.labeller.scorer, ShapeScorer) or self.k_curve_ is None:
+            return []
+        return other_sizes(dict(self.k_curve_.itertuples(index=False)), self.n_clusters_)
 
     @property
     def verdict_(self) -> str:

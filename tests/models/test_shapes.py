@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import fpig
 from fpig import FPIG
 from fpig.models.clustering.density import _spanning_tree
+from fpig.models.scoring.shapes import ShapeScorer
 
 
 def draw(shape, size, seed):
@@ -47,6 +48,7 @@ def test_shapes_among_noise_are_predicted_from_a_saved_model(shape, size, automa
     loaded = fpig.load(tmp_path / "shapes.fpig")
     assert adjusted_rand_score(expected, loaded.predict(among_noise(new, 1))) > 0.97
     assert loaded.structure_ == "joint" and loaded.verdict_.startswith("Clear")
+    assert loaded.other_n_clusters_ == []
 
 
 @pytest.mark.parametrize("shape", ["rings", "links"])
@@ -99,3 +101,13 @@ def test_an_index_of_shapes_forgets_a_removed_category(tmp_path):
     index.compact()
     index.check()
     assert b"leprosy" not in index.path.read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_figures_repeated_for_each_region_are_no_shapes(seed):
+    rng = np.random.default_rng(seed)
+    regions = rng.normal(size=(70, 1)) + rng.normal(size=(70, 2)) / 2
+    truth = rng.integers(2, size=1000)
+    frame = pd.DataFrame(regions[rng.integers(70, size=1000)], columns=["rate", "change"])
+    frame = frame.assign(vote=np.array(["no", "yes"])[truth], party=np.array(["a", "b"])[truth])
+    assert not isinstance(FPIG(2).fit(frame)._fitted.labeller.scorer, ShapeScorer)

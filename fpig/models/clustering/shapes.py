@@ -11,7 +11,7 @@ from fpig.models.sample import BinnedSample, DistinctRows, priority_sample
 from fpig.models.scoring.shapes import ShapeScorer
 from fpig.numerics.kernels import kernel
 from fpig.pairs.binning import Binning
-from fpig.pairs.chain import chi_square_deviate
+from fpig.pairs.chain import chi_square_deviate, row_hashes
 from fpig.pairs.grid import regroup
 
 _ROWS_PER_CELL, _MOST_GROUPS = 2, 24
@@ -59,7 +59,9 @@ class ShapeSearch:
         self._rows = rows.take(chosen, weights / np.median(weights) if len(chosen) else weights)
 
     def is_possible(self) -> bool:
-        return len(self._columns) > 0 and len(self._rows) >= constants.SHAPE_LEAST_ROWS
+        """Say whether the rows trace anything. A few points, each repeated, part at no cost."""
+        points = len(np.unique(row_hashes(self._rows.bins[self._columns], 0)))
+        return points >= max(constants.SHAPE_LEAST_ROWS, len(self._rows) / constants.CORE_NEIGHBOUR)
 
     def natural_size(self, mixture: np.ndarray) -> int | None:
         """Return the number of shapes, or None if the mixture's clusters are the better count."""

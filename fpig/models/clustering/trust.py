@@ -66,9 +66,9 @@ def mean_jaccard(
 
 
 def other_sizes(curve: Curve, k: int) -> list[int]:
-    """Return the other numbers of clusters that scored about as well as k, if it scored best."""
+    """Return the other numbers of clusters that scored about as well as the best."""
     best = max(curve.values(), default=0)
-    if k == 1 or curve.get(k, 0) < constants.ABOUT_AS_GOOD * best:
+    if k == 1 or not best:
         return []
     good = (size for size, score in curve.items() if score >= constants.ABOUT_AS_GOOD * best)
     return sorted(set(good) - {k})
