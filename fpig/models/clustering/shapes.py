@@ -55,13 +55,13 @@ class ShapeSearch:
         complete = np.flatnonzero((rows.bins[columns] < binning.slots - 1).all(axis=0))
         rows = rows.take(complete)
         chosen, weights = priority_sample(rows.weights, rows.keys, constants.SHAPE_ROWS)
-        self._chosen = complete[chosen]
+        self._chosen, self._n_rows = complete[chosen], min(weights.sum(), constants.SHAPE_ROWS)
         self._rows = rows.take(chosen, weights / np.median(weights) if len(chosen) else weights)
 
     def is_possible(self) -> bool:
         """Say whether the rows trace anything. A few points, each repeated, part at no cost."""
         points = len(np.unique(row_hashes(self._rows.bins[self._columns], 0)))
-        return points >= max(constants.SHAPE_LEAST_ROWS, len(self._rows) / constants.CORE_NEIGHBOUR)
+        return points >= max(constants.SHAPE_LEAST_ROWS, self._n_rows / constants.CORE_NEIGHBOUR)
 
     def natural_size(self, mixture: np.ndarray) -> int | None:
         """Return the number of shapes, or None if the mixture's clusters are the better count."""
