@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.models.clustering import constants
 from fpig.numerics.kernels import kernel
 from fpig.pairs.binning import Binning
 from fpig.pairs.chain import Dependence
@@ -21,6 +20,7 @@ _SPREAD_STEPS = 8
 _PEAK_SHARE = 0.7
 _SPIKE = 5.0
 _COMMON_LEVEL = 0.05
+CLEAR_VALLEY = 3.0  # In deviations; each column is searched at many places.
 
 
 class ColumnEvidence(NamedTuple):
@@ -37,7 +37,7 @@ class ColumnEvidence(NamedTuple):
         """Return how surely each column is more than noise, from 0 to 1."""
         by_chance = np.sqrt(2 * np.log(len(self.copies))) + _MARGIN
         dependence = (self.dependence - by_chance) / _RAMP
-        return np.clip(np.maximum(dependence, self.valley - constants.CLEAR_VALLEY), 0, 1)
+        return np.clip(np.maximum(dependence, self.valley - CLEAR_VALLEY), 0, 1)
 
 
 def weigh_evidence(

@@ -1,4 +1,7 @@
-"""Every number that steers the default clustering, with its reason."""
+"""The numbers that steer the default clustering, each with its reason.
+
+Those that weigh the columns come before the clustering, and are in `feature_weights`.
+"""
 
 # The feature space.
 CATEGORY_WEIGHT = 0.5  # Levels always stand apart, so at full weight they decide alone.
@@ -45,7 +48,6 @@ FEW_TIES = 0.1  # With more, equal values isolate rows without any gap between t
 ABOUT_AS_GOOD = 0.85  # Of the best score: such a size is named, and the ladder goes on.
 
 # Whether there are clusters.
-CLEAR_VALLEY = 3.0  # In deviations; each column is searched at many places.
 BEYOND_CHANCE = 1.5  # In deviations, past the greatest that so many pairs show by chance.
 SURE = 2.33  # In deviations: one false alarm in 100 for each test of one cloud.
 MANY_TIES = 0.3  # The chance of a tie from which a number acts as a category.

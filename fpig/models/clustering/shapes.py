@@ -7,6 +7,7 @@ import numpy as np
 from fpig.models.clustering import constants
 from fpig.models.clustering.density import DensityTree
 from fpig.models.clustering.structure import by_chance
+from fpig.models.feature_weights import CLEAR_VALLEY
 from fpig.models.sample import BinnedSample, DistinctRows, priority_sample
 from fpig.models.scoring.shapes import ShapeScorer
 from fpig.numerics.kernels import kernel
@@ -27,7 +28,7 @@ def shape_columns(sample: BinnedSample, column_weights: np.ndarray) -> tuple[np.
     counted = column_weights >= column_weights.max() / 2
     continuous = binning.ordered & (binning.ties < constants.SHAPE_TIES) & counted
     dependent = (evidence.dependence > least) & counted
-    telling = dependent | (evidence.valley > constants.CLEAR_VALLEY)
+    telling = dependent | (evidence.valley > CLEAR_VALLEY)
     if not 2 <= continuous.sum() <= constants.SHAPE_SEARCHED_COLUMNS:
         return nothing
     # A shape leaves out every other column, so it must hold all the measurements that tell.

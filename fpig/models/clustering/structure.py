@@ -10,6 +10,7 @@ import numpy as np
 import scipy.special
 
 from fpig.models.clustering import constants
+from fpig.models.feature_weights import CLEAR_VALLEY
 from fpig.models.features import Features, leading_axes
 from fpig.models.sample import BinnedSample, DistinctRows
 from fpig.pairs.binning import standardise
@@ -20,7 +21,7 @@ Structure = Literal["joint", "marginal", "none"]
 def find_structure(sample: BinnedSample) -> Structure:
     """Say "joint" if the columns that depend on others are more than one cloud."""
     dependent = sample.evidence.dependence > by_chance(len(sample.binning.columns))
-    humped = sample.evidence.valley > constants.CLEAR_VALLEY
+    humped = sample.evidence.valley > CLEAR_VALLEY
     discrete = ~sample.binning.ordered | (sample.binning.ties > constants.MANY_TIES)
     if (dependent & (humped | discrete)).any():
         return "joint"
