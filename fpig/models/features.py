@@ -63,7 +63,7 @@ def step_features(binning: Binning, feature_weights: np.ndarray, gaps: np.ndarra
     """Return soft steps at quantiles of each ordered column, and indicators for its `gaps`."""
     ordered = np.flatnonzero(binning.ordered)
     frequencies = binning.frequencies[ordered]
-    ranks = frequencies.cumsum(axis=1) - frequencies / 2
+    ranks = binning.ranks[ordered]
     steps = np.clip((ranks[:, None, :] - np.array(_KNOT_QUANTILES)[:, None]) * 5, -0.5, 0.5)
     steps -= (steps * frequencies[:, None, :]).sum(axis=2, keepdims=True)
     steps[:, :, -1] = 0

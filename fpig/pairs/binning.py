@@ -113,6 +113,15 @@ class Binning:
         return np.square(self.frequencies).sum(axis=1)
 
     @property
+    def ranks(self) -> np.ndarray:
+        """For each bin, the share of its column's values that lie below its middle."""
+        return self.frequencies.cumsum(axis=1) - self.frequencies / 2
+
+    def scaled_values(self, bins: np.ndarray) -> np.ndarray:
+        """Return the scaled value of each of the (n_columns, n_rows) fine bins."""
+        return np.take_along_axis(self.scaled, bins.astype(np.intp), axis=1)
+
+    @property
     def slots(self) -> int:
         return self.frequencies.shape[1]
 

@@ -114,8 +114,7 @@ class Clustering:
 
     def _columns_that_part(self, labels: np.ndarray) -> int:
         """Count the columns in which the last cluster lies a deviation or more from the first."""
-        rows = self._space.rows
-        values = np.take_along_axis(self._space.binning.scaled, rows.bins.astype(np.intp), axis=1)
+        values = self._space.binning.scaled_values(self._space.rows.bins)
         first, last = (values[:, labels == label].mean(axis=1) for label in (0, labels.max()))
         return int((np.abs(first - last) >= 1).sum())
 

@@ -87,8 +87,7 @@ class ShapeSearch:
 
     @cached_property
     def _tree(self) -> DensityTree:
-        bins = self._rows.bins[self._columns].astype(np.intp)
-        points = np.take_along_axis(self._binning.scaled[self._columns], bins, axis=1)
+        points = self._binning.scaled_values(self._rows.bins)[self._columns]
         steps = [np.diff(np.unique(values)) for values in points]
         resolution = max((np.median(step) for step in steps if len(step)), default=0)
         return DensityTree(points.T, self._rows.weights, resolution)
@@ -99,9 +98,7 @@ def _fine_dependence(sample: BinnedSample, columns: np.ndarray) -> np.ndarray:
     chosen, _ = priority_sample(sample.rows.weights, sample.rows.keys, constants.SHAPE_ROWS)
     weights = sample.rows.weights[chosen]
     size = int(np.clip(np.sqrt(len(chosen) / _ROWS_PER_CELL), 2, _MOST_GROUPS))
-    frequencies = sample.binning.frequencies[columns]
-    ranks = frequencies.cumsum(axis=1) - frequencies / 2
-    groups = np.minimum(ranks * size, size - 1).astype(np.uint8)
+    groups = np.minimum(sample.binning.ranks[columns] * size, size - 1).astype(np.uint8)
     groups[:, -1] = size
     cells = regroup(sample.rows.bins[columns].take(chosen, axis=1), groups)
     squares = _chi_squares(cells, weights / weights.mean(), size)

@@ -41,7 +41,7 @@ def is_one_cloud(sample: BinnedSample, columns: np.ndarray) -> bool:
     frequencies, lows, highs = binning.frequencies, binning.lows, binning.highs
     views = [(lows / 2 + highs / 2) / np.maximum(-lows, highs).max(axis=1, keepdims=True)]
     if sample.rows.weights.sum() >= constants.ROWS_TO_NORMALISE:
-        ranks = np.clip(frequencies.cumsum(axis=1) - frequencies / 2, 1e-6, 1 - 1e-6)
+        ranks = np.clip(binning.ranks, 1e-6, 1 - 1e-6)
         views.append(scipy.special.ndtri(ranks))
     return any(
         _is_elliptical(Features(columns, standardise(view, frequencies)), sample.rows)

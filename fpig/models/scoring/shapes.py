@@ -47,7 +47,7 @@ class ShapeScorer:
     ) -> "ShapeScorer":
         """Lay a grid of `size` cells a side over rows that have no gap in `columns`."""
         scaled = binning.scaled[columns]
-        points = np.take_along_axis(scaled, bins[columns].astype(np.intp), axis=1)
+        points = binning.scaled_values(bins)[columns]
         low, widths = points.min(axis=1), np.maximum(np.ptp(points, axis=1), 1e-3) / (size - 1)
         cells = np.rint((scaled - low[:, None]) / widths[:, None]).clip(0, size - 1).astype("u1")
         cells[:, -1] = size
