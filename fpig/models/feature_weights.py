@@ -14,7 +14,6 @@ _RELATED_SIMILARITY = 0.8
 _FREE_RELATIVES = 3.0
 _MARGIN = 1.5
 _RAMP = 1.5
-_NOISE_WEIGHT = 0.25
 _VALLEY_CELLS = 16
 _SPREAD_STEPS = 8
 _PEAK_SHARE = 0.7
@@ -62,7 +61,7 @@ def weigh_evidence(
 def learn_feature_weights(evidence: ColumnEvidence) -> np.ndarray:
     """Return each column's weight, at most 1. All noise together counts less than the rest."""
     telling = evidence.telling()
-    noise = min(_NOISE_WEIGHT, 0.5 * max(telling.sum(), 1) / max((1 - telling).sum(), 1))
+    noise = min(1, 0.5 * max(telling.sum(), 1) / max((1 - telling).sum(), 1))
     weights = (noise + (1 - noise) * telling) / evidence.copies
     return weights / weights.max()
 

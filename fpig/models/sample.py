@@ -87,6 +87,16 @@ def priority_sample(
     return chosen, np.maximum(weights, threshold / importance)[chosen]
 
 
+def subsample(
+    weights: np.ndarray, share: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw a share of the rows, each repeat by itself. Return those left, and their weights."""
+    repeats = np.ceil(np.minimum(weights, 1e9)).astype(np.int64)
+    drawn = rng.binomial(repeats, share) / repeats * weights
+    rows = np.flatnonzero(drawn)
+    return rows, drawn[rows]
+
+
 def hard_responsibilities(labels: np.ndarray, weights: np.ndarray, n_labels: int) -> np.ndarray:
     """Return (n_rows, n_labels) responsibilities that give each row's weight to its label."""
     responsibilities = np.zeros((len(labels), n_labels), dtype=np.float32)

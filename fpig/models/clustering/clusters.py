@@ -1,6 +1,7 @@
 """The default clustering of a sample, from its rows to its scoring tables."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,10 +54,10 @@ class Clustering:
     def group(self, sizes: range) -> tuple[Grouping, Curve | None]:
         """Return the best grouping of one of the sizes and, if there were several, their scores."""
         if len(sizes) == 1:
-            return self._given(self._space, sizes.start, self._seed), None
+            return _given(self._space, self._own_shapes, sizes.start, self._seed), None
         search = MixtureSearch(self._space, sizes.start, self._seed)
         responsibilities, curve = search.best(self._sample, sizes)
-        shapes, k = self._shapes(self._space), responsibilities.shape[1]
+        shapes, k = self._own_shapes, responsibilities.shape[1]
         if shapes is None or (k == 1 and not self._has_joint_shape_columns):
             return Grouping(responsibilities), curve
         natural = shapes.natural_size(best_labels(responsibilities))
@@ -66,14 +67,15 @@ class Clustering:
 
     def regroup(self, k: int, rows: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
         """Return the labels of some of the rows, clustered afresh in the same space."""
-        return best_labels(self._given(self._space.take(rows, weights), k, seed).responsibilities)
+        space = self._space.take(rows, weights)
+        return best_labels(_given(space, self._shapes(space), k, seed).responsibilities)
 
     def structure(self, labels: np.ndarray, was_chosen: bool) -> Structure:
         """Say what kind of clusters the table has. `was_chosen` if one cluster was an option."""
         found = find_structure(self._sample)
         if found == "joint":
             return found
-        shapes = self._shapes(self._space) if self._has_joint_shape_columns else None
+        shapes = self._own_shapes if self._has_joint_shape_columns else None
         if shapes is not None and shapes.natural_size(np.zeros_like(labels)):
             return "joint"
         if found == "none" and was_chosen and labels.any():
@@ -102,9 +104,9 @@ class Clustering:
         counts = [table[:, kept] for table in counts]
         return Clusters(scorer.take(kept), counts, order.argsort()[labels])
 
-    def _given(self, space: FeatureSpace, k: int, seed: int) -> Grouping:
-        responsibilities = MixtureSearch(space, k, seed).given(k)
-        return _against_shapes(space, responsibilities, self._shapes(space), k)
+    @cached_property
+    def _own_shapes(self) -> ShapeSearch | None:
+        return self._shapes(self._space)
 
     def _shapes(self, space: FeatureSpace) -> ShapeSearch | None:
         if not len(self._shape_columns):
@@ -117,6 +119,10 @@ class Clustering:
         values = self._space.binning.scaled_values(self._space.rows.bins)
         first, last = (values[:, labels == label].mean(axis=1) for label in (0, labels.max()))
         return int((np.abs(first - last) >= 1).sum())
+
+
+def _given(space: FeatureSpace, shapes: ShapeSearch | None, k: int, seed: int) -> Grouping:
+    return _against_shapes(space, MixtureSearch(space, k, seed).given(k), shapes, k)
 
 
 def _against_shapes(

@@ -47,6 +47,12 @@ ISOLATED = 0.02  # Of a cluster's neighbour links, those that may leave it.
 FEW_TIES = 0.1  # With more, equal values isolate rows without any gap between them.
 ABOUT_AS_GOOD = 0.85  # Of the best score: such a size is named, and the ladder goes on.
 
+# The consensus of runs, where the number of clusters is chosen.
+CONSENSUS_RUNS = 7  # Nine were no steadier.
+AGREEING_RUNS = 3  # So many alike settle it, which spares a clear table the rest.
+SAME_PARTITION = 0.9  # In ARI: only rows on the borders differ.
+CONTENDING = 0.7  # Of the best score: a subsample hardly lifts a lower size to the top.
+
 # Whether there are clusters.
 BEYOND_CHANCE = 1.5  # In deviations, past the greatest that so many pairs show by chance.
 SURE = 2.33  # In deviations: one false alarm in 100 for each test of one cloud.

@@ -1,18 +1,21 @@
 """A mixture's clusters of a whole sample: searched on a coreset, with the far ones set apart."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from fpig.models.clustering import constants
 from fpig.models.clustering.choice import Curve, choose_partition
+from fpig.models.clustering.consensus import medoid_run
 from fpig.models.clustering.em import Mixture, run_em
 from fpig.models.clustering.far_clusters import find_far_clusters
 from fpig.models.clustering.search import Partition, PartitionSearch
 from fpig.models.clustering.space import FeatureSpace, coreset
 from fpig.models.clustering.structure import find_structure
 from fpig.models.clustering.validity import silhouette, tail_weight
-from fpig.models.sample import BinnedSample, hard_responsibilities
+from fpig.models.sample import BinnedSample, hard_responsibilities, subsample
 from fpig.numerics.softmax import best_labels
 
 
@@ -53,7 +56,8 @@ class MixtureSearch:
     def _plain(self, k: int) -> np.ndarray:
         if (k := min(k, len(self.space.rows))) == 1:
             return self.space.rows.weights[:, None].astype(np.float32)
-        return self._extended(self._coreset[1].best(k))
+        chosen, search = self._coreset
+        return self._extended(chosen, search, search.best(k))
 
     def _choose(self, sample: BinnedSample, sizes: range) -> tuple[np.ndarray, Curve]:
         chosen, search = self._coreset
@@ -74,8 +78,23 @@ class MixtureSearch:
             )
             return responsibilities, {size: curve[size] for size in curve if size < k // 2} | finer
         if k > constants.FULLY_SEARCHED:
-            found = search.best(k)
-        return self._extended(found), curve
+            return self._extended(chosen, search, search.best(k)), curve
+        runs = chain([self._extended(chosen, search, found)], self._reruns(curve, k))
+        return medoid_run(runs, self.space.rows.weights), curve
+
+    def _reruns(self, curve: Curve, k: int) -> Iterator[np.ndarray]:
+        """Choose again on subsamples, among the sizes that scored nearly as well as k."""
+        least = constants.CONTENDING * curve[k]
+        near = [size for size in curve if curve[size] >= least and size <= constants.FULLY_SEARCHED]
+        space, rng = self.space, np.random.default_rng(self._seed)
+        for _ in range(constants.CONSENSUS_RUNS):
+            rows, weights = subsample(space.rows.weights, constants.RESAMPLE_SHARE, rng)
+            keys = 1 - rng.random(len(rows))
+            chosen, weights = coreset(space.points[rows], weights, keys, self._size)
+            search = PartitionSearch(space.take(rows[chosen], weights), int(rng.integers(2**31)))
+            found, _ = choose_partition(search, range(min(near), max(near) + 1))
+            if found is not None:
+                yield self._extended(rows[chosen], search, found)
 
     @cached_property
     def _coreset(self) -> tuple[np.ndarray, PartitionSearch]:
@@ -84,10 +103,11 @@ class MixtureSearch:
         few = space if len(chosen) == len(space.rows) else space.take(chosen, weights)
         return chosen, PartitionSearch(few, self._seed)
 
-    def _extended(self, found: Partition) -> np.ndarray:
-        """Return the responsibilities of all the rows, from a partition of the coreset."""
-        chosen, weights = self._coreset[0], self.space.rows.weights
-        name = finishing_model(self._coreset[1].space, found)
+    def _extended(
+        self, chosen: np.ndarray, search: PartitionSearch, found: Partition
+    ) -> np.ndarray:
+        """Return the responsibilities of all the rows, from a partition of the `chosen` ones."""
+        weights, name = self.space.rows.weights, finishing_model(search.space, found)
         if len(chosen) == len(weights) and name == found.model:
             return found.responsibilities
         k = found.responsibilities.shape[1]

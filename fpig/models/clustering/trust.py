@@ -9,6 +9,7 @@ import numpy as np
 from fpig.models.clustering import constants
 from fpig.models.clustering.choice import Curve
 from fpig.models.clustering.structure import Structure
+from fpig.models.sample import subsample
 from fpig.numerics.threads import serial_blas
 
 Recluster = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
@@ -50,15 +51,14 @@ def mean_jaccard(
     if k == 1:
         return np.ones(1)
     totals, seen = np.zeros((2, k))
-    repeats = np.ceil(np.minimum(weights, 1e9)).astype(np.int64)
     affordable = min(constants.RESAMPLED_CLUSTERS // k, constants.RESAMPLED_ROWS // len(labels))
     for _ in range(np.clip(affordable, 2, constants.RESAMPLES)):
-        drawn = rng.binomial(repeats, constants.RESAMPLE_SHARE) / repeats * weights
-        if len(rows := np.flatnonzero(drawn)) < 2:
+        rows, drawn = subsample(weights, constants.RESAMPLE_SHARE, rng)
+        if len(rows) < 2:
             continue
-        again = recluster(rows, drawn[rows], int(rng.integers(2**31)))
+        again = recluster(rows, drawn, int(rng.integers(2**31)))
         shared = np.zeros((k, again.max() + 1))
-        np.add.at(shared, (labels[rows], again), drawn[rows])
+        np.add.at(shared, (labels[rows], again), drawn)
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         totals += (shared / np.maximum(either, 1e-300)).max(axis=1)
         seen += shared.any(axis=1)
