@@ -54,6 +54,7 @@ STAGES = {
     "EM on the graph": [_swap("search._MODELS", ("gaussian",))],
     "EM with Gaussians": [_swap("search._MODELS", ("graph",))],
     "heavy-tail repair": [_swap("mixture.finishing_model", lambda _, found: found.model)],
+    "consensus of runs": [_swap("constants.CONSENSUS_RUNS", 1)],
     "far clusters": [_swap("mixture.find_far_clusters", lambda *_: [])],
     "isolated clusters": [_swap("constants.ISOLATED", -1)],
     "Ward's sizes": [_swap("constants.NATURAL_SIZES", 0)],
