@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fpig.loading import load as load
     from fpig.models.classifier import FPIGClassifier as FPIGClassifier
     from fpig.models.clusterer import FPIG as FPIG
+    from fpig.reports.classifier import write_classifier_report as write_classifier_report
     from fpig.reports.clusters import write_cluster_report as write_cluster_report
     from fpig.table.reading import read_chunks as read_chunks
     from fpig.table.reading import read_table as read_table
@@ -47,6 +48,7 @@ _HOMES = {
     "pair_graph": "fpig.graph.paper",
     "read_chunks": "fpig.table.reading",
     "read_table": "fpig.table.reading",
+    "write_classifier_report": "fpig.reports.classifier",
     "write_cluster_report": "fpig.reports.clusters",
     "write_graph": "fpig.graph.export",
 }

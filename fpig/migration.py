@@ -22,9 +22,9 @@ _VECTOR_PREFIXES = {"vectors": "", "images": "vectors/", "words": "book/vectors/
 def migrate(tx: Transaction) -> None:
     """Turn version 1 into version 2."""
     if tx.kind == "model":
-        _rename_model_fields(tx, "model")
+        _update_model(tx, "model")
     elif tx.kind == "pairs":
-        _rename_model_fields(tx, "model/model")
+        _update_model(tx, "model/model")
         _rename_key(tx, "scales", "ranges")
         _write_graph_postings(tx)
     elif tx.kind == "words":
@@ -38,7 +38,7 @@ def _rename_key(tx: Transaction, old: str, new: str) -> None:
     tx.delete(old)
 
 
-def _rename_model_fields(tx: Transaction, key: str) -> None:
+def _update_model(tx: Transaction, key: str) -> None:
     def renamed(value: Any) -> Any:
         if not (isinstance(value, dict) and "record" in value):
             return value
@@ -47,7 +47,11 @@ def _rename_model_fields(tx: Transaction, key: str) -> None:
         return value | {"fields": fields}
 
     head = tx.get_json(key)
-    tx.put_json(key, head | {"fitted": renamed(head["fitted"])})
+    fitted = renamed(head["fitted"])
+    scorer = fitted["fields"]["labeller"]["fields"]["scorer"]
+    if scorer["record"] == "tables":
+        scorer["fields"]["counts"] = fitted["fields"]["counts"]
+    tx.put_json(key, head | {"fitted": fitted})
 
 
 def _rename_word_parts(tx: Transaction) -> None:

@@ -1,6 +1,8 @@
 """`fpig classify`: learn a table's classes, and say how well they can be predicted."""
 
+import re
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,11 +11,10 @@ from fpig.cli import fitting, options
 from fpig.cli.console import note, print_frame, progress
 from fpig.cli.outputs import check_outputs
 from fpig.cli.sources import labelled_rows
+from fpig.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-_MAX_MATRIX_CLASSES = 30
+    from fpig.evaluation.classification import Predictions
 
 
 class ClassifierMethod(StrEnum):
@@ -27,6 +28,17 @@ def classify(
     reading: options.Reading,
     label: Annotated[str, typer.Option(metavar="COL", help="The column of classes.")],
     save: options.Save = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="PAGE", help="Write an HTML page on the model.")
+    ] = None,
+    class_weight: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLASS=W", help="Count a class W times; repeatable. Or: balanced."),
+    ] = None,
+    threshold: Annotated[
+        str | None,
+        typer.Option(metavar="CLASS=P", help="Of two classes, answer this one from probability P."),
+    ] = None,
     folds: Annotated[
         int, typer.Option(metavar="N", min=0, help="Folds of cross-validation; 0 for none.")
     ] = 5,
@@ -42,16 +54,25 @@ def classify(
 ) -> None:
     """Learn to predict a column, and say how well that works.
 
-    It prints the cross-validated accuracy and the confusion matrix.
+    It prints the cross-validated accuracy, balanced accuracy, AUC, log loss and confusion matrix.
 
     \b
-    Example:
-      fpig classify loans.csv --label repaid --save loans.fpig
+    Examples:
+      fpig classify loans.csv --label repaid --save loans.fpig --report loans.html
+      fpig classify loans.csv --label repaid --threshold no=0.2
     """
     if folds == 1:
         raise typer.BadParameter("use 2 or more, or 0 for none.", param_hint="--folds")
+    if report and not folds:
+        raise InputError("A report shows cross-validated scores, so it needs --folds 2 or more.")
     column_weights = fitting.parse_weights(weight)
-    check_outputs([file], model=save)
+    class_weights = (
+        "balanced"
+        if class_weight == ["balanced"]
+        else fitting.parse_weights(class_weight, "--class-weight", "balanced or CLASS=W")
+    )
+    least_chance = _parse_threshold(threshold)
+    check_outputs([file], model=save, page=report)
 
     from fpig.cli.validation import cross_validate
     from fpig.models.classifier import FPIGClassifier
@@ -68,6 +89,8 @@ def classify(
         frame = labelled_rows(frame, classes, columns)
     model = FPIGClassifier(
         method=method.value,
+        class_weight=class_weights,
+        threshold=least_chance,
         **columns,
         column_weights=column_weights,
     )
@@ -82,31 +105,57 @@ def classify(
     print(
         f"\n{fitting.counted(len(model.classes_), 'class')} in {fitting.counted(len(frame), 'row')}"
     )
-    if folds:
-        with progress("Validating", folds) as advance:
-            trials = cross_validate(model, frame, classes.to_numpy(), sample_weight, folds, advance)
-        _print_scores(trials, folds, len(frame), weighted=sample_weight is not None)
-
-
-def _print_scores(trials: "pd.DataFrame", folds: int, rows: int, weighted: bool) -> None:
-    import numpy as np
-
-    total = trials["weight"].sum()
-    wrong = trials["true"] != trials["predicted"]
-    sizes = trials.groupby("true")["weight"].sum()
-    basis = f"{min(folds, len(trials))}-fold cross-validation" + ", weighted" * weighted
-    basis += f", on {len(trials):,} rows" * (len(trials) < rows)
-    print(f"Accuracy {1 - trials['weight'][wrong].sum() / total:.1%} ({basis})")
-    print(f"Always guessing the largest class gives {sizes.max() / total:.1%}\n")
-    cells = trials.groupby(["true", "predicted"])["weight"].sum()
-    if len(sizes) > _MAX_MATRIX_CLASSES:
-        mixed = cells[cells.index.get_level_values(0) != cells.index.get_level_values(1)]
-        print("The commonest confusions\n")
-        print_frame(mixed.nlargest(_MAX_MATRIX_CLASSES).reset_index(name="rows"))
+    if not folds:
         return
-    matrix = cells.unstack(fill_value=0).reindex(columns=sizes.index, fill_value=0)
-    recall = [f"{share:.1%}" for share in np.diag(matrix) / sizes]
-    matrix.insert(len(sizes), "recall", recall, allow_duplicates=True)
-    matrix.insert(0, "true \\ predicted", sizes.index.astype(str), allow_duplicates=True)
+    with progress("Validating", folds) as advance:
+        predictions = cross_validate(
+            model, frame, classes.to_numpy(), sample_weight, folds, advance
+        )
+    tried = len(predictions.true)
+    basis = f"{min(folds, tried)}-fold cross-validation" + ", weighted" * (
+        sample_weight is not None
+    )
+    basis += f", on {tried:,} rows" * (tried < len(frame))
+    if report:
+        from fpig.reports.classifier import write_classifier_page
+
+        with progress("Reporting"):
+            title = f"Predicting {label} in {Path(table.title).name}"
+            write_classifier_page(model, frame, predictions, basis, report, title)
+    _print_scores(predictions, basis)
+    _print_confusion(predictions)
+
+
+def _parse_threshold(text: str | None) -> float | dict[str, float] | None:
+    if text is None:
+        return None
+    name, sign, number = text.rpartition("=")
+    if not re.fullmatch(r"0?\.\d+|0|1(\.0*)?", number):
+        raise InputError(f"--threshold {text!r} must be CLASS=P or P, with P from 0 to 1.")
+    return {name: float(number)} if sign else float(number)
+
+
+def _print_scores(predictions: "Predictions", basis: str) -> None:
+    (name, accuracy, guess), *others = predictions.scores()
+    print(f"{name} {accuracy} ({basis})\nAlways guessing the largest class gives {guess}")
+    for name, value, guess in others:
+        print(f"{name} {value} (guessing gives {guess})")
+    print()
+
+
+def _print_confusion(predictions: "Predictions") -> None:
+    import pandas as pd
+
+    from fpig.evaluation.classification import MAX_MATRIX_CLASSES
+
+    if len(predictions.classes) > MAX_MATRIX_CLASSES:
+        print("The commonest confusions\n")
+        print_frame(predictions.commonest_confusions())
+        return
+    names = [str(name) for name in predictions.classes]
+    matrix = pd.DataFrame(predictions.confusion, columns=names)
+    recall = [f"{share:.1%}" for share in predictions.recalls]
+    matrix.insert(len(names), "recall", recall, allow_duplicates=True)
+    matrix.insert(0, "true \\ predicted", names, allow_duplicates=True)
     print("Confusion matrix\n")
-    print_frame(matrix)
+    print_frame(matrix[predictions.sizes > 0])

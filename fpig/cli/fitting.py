@@ -23,8 +23,10 @@ def check_clusters(k: int | None) -> None:
         raise InputError(f"-k is {k:,}, past the limit of {MAX_CLUSTERS:,} clusters.")
 
 
-def parse_weights(given: list[str] | None) -> dict[str, float] | None:
-    """Return the weights that `--weight COL=W` options give."""
+def parse_weights(
+    given: list[str] | None, option: str = "--weight", form: str = "COL=W"
+) -> dict[str, float] | None:
+    """Return the weights that options such as `--weight COL=W` give."""
     weights = {}
     for text in given or ():
         name, sign, number = text.rpartition("=")
@@ -33,7 +35,7 @@ def parse_weights(given: list[str] | None) -> dict[str, float] | None:
         except ValueError:
             weight = math.nan
         if not sign or not 0 <= weight < math.inf:
-            raise InputError(f"--weight {text!r} must be COL=W, with a number W of 0 or more.")
+            raise InputError(f"{option} {text!r} must be {form}, with a number W of 0 or more.")
         weights[name] = weight
     return weights or None
 

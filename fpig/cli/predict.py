@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fpig.table.reading import TableFile
 
 _REASONS = 3
+_UNUSUAL = 5.0  # In nats: about 150 times rarer than usual.
 _RESULT_CELLS = 2_000_000
 
 
@@ -39,6 +40,9 @@ def predict(
     ] = False,
     score: Annotated[
         bool, typer.Option("--score", help="Add a score that is lower for more unusual rows.")
+    ] = False,
+    unusual: Annotated[
+        bool, typer.Option("--unusual", help="Add that score, and the values that are unusual.")
     ] = False,
     rename: Annotated[
         list[str] | None,
@@ -68,7 +72,7 @@ def predict(
     from fpig.models.restoring import load_model
     from fpig.table.appending import write_appended
 
-    answers = _Answers(load_model(model), probabilities, explain, score)
+    answers = _Answers(load_model(model), probabilities, explain, score or unusual, unusual)
     if probabilities and not hasattr(answers.model, "predict_proba"):
         raise InputError(f"The model in {model} gives no probabilities. Drop --probabilities.")
     table = open_for(answers.model, file, rename or [], reading)
@@ -108,6 +112,7 @@ class _Answers:
     probabilities: bool
     explain: bool
     score: bool
+    unusual: bool
 
     @property
     def name(self) -> str:
@@ -127,6 +132,8 @@ class _Answers:
             columns |= {f"probability_{label}": shares[:, at] for at, label in enumerate(labels)}
         if self.score:
             columns["score"] = model.score_samples(frame).astype(float).round(4)
+        if self.unusual:
+            columns["unusual"] = self._unusual_cells(frame)
         if self.explain:
             step = max(1, _RESULT_CELLS // (4 * frame.shape[1]))
             parts = (frame.iloc[at : at + step] for at in range(0, len(frame), step))
@@ -134,22 +141,39 @@ class _Answers:
         return pd.DataFrame(columns)
 
     def _reasons(self, frame: "pd.DataFrame") -> list[str]:
-        from fpig.models.explanation import BASELINE
+        from fpig.models.explanation import BASELINE, OTHER_INTERACTIONS
 
         lines = self.model.explain(frame.reset_index(drop=True))
-        lines = lines[(lines["columns"] != BASELINE) & (lines["score"] > 0)]
+        lines = lines[~lines["columns"].isin([BASELINE, OTHER_INTERACTIONS]) & (lines["score"] > 0)]
         best = lines.groupby("row").head(_REASONS)[["row", "columns", "values", "score"]]
         reasons: list[list[str]] = [[] for _ in range(len(frame))]
         for row, columns, values, score in best.itertuples(index=False):
             reasons[row].append(f"{_equations(columns, values)} (+{score:.3g})")
         return ["; ".join(row) for row in reasons]
 
+    def _unusual_cells(self, frame: "pd.DataFrame") -> list[str]:
+        import numpy as np
+
+        from fpig.table.cells import cell_text
+
+        surprises, found = self.model.surprises(frame), [""] * len(frame)
+        names, sizes = surprises.columns.tolist(), surprises.to_numpy()
+        rows = np.flatnonzero((sizes > _UNUSUAL).any(axis=1))
+        cells = self.model._align(frame)[names].take(rows).to_numpy(object)
+        for row, own in zip(rows.tolist(), cells, strict=True):
+            worst = np.argsort(-sizes[row], kind="stable")[:_REASONS]
+            named = (
+                f"{names[at]} = {cell_text(own[at])}" for at in worst if sizes[row, at] > _UNUSUAL
+            )
+            found[row] = "; ".join(named)
+        return found
+
 
 def _equations(columns: str, values: str) -> str:
-    """Put each value of a pair beside its column, unless an ampersand in one hides the join."""
+    """Put each value beside its column, unless an ampersand in one hides the join."""
     names, cells = columns.split(" & "), values.split(" & ")
-    if len(names) == len(cells) == 2:
-        return f"{names[0]} = {cells[0]} & {names[1]} = {cells[1]}"
+    if len(names) == len(cells):
+        return " & ".join(f"{name} = {cell}" for name, cell in zip(names, cells, strict=True))
     return f"{columns} = {values}"
 
 

@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+    from fpig.evaluation.classification import Predictions
     from fpig.models.classifier import FPIGClassifier
 
 MAX_ROWS = 200_000
+_MOST_CHANCES = 20_000_000  # Rows × classes.
 
 
 def cross_validate(
@@ -20,8 +22,8 @@ def cross_validate(
     sample_weight: str | None,
     folds: int,
     advance: Callable[[], None],
-) -> "pd.DataFrame":
-    """Return the true class, the prediction out of fold and the weight of up to `MAX_ROWS` rows.
+) -> "Predictions":
+    """Return the predictions, out of fold, for up to `MAX_ROWS` rows.
 
     Rows are dealt to the folds class by class. Unlike `StratifiedKFold`, this allows classes
     with fewer rows than there are folds.
@@ -31,11 +33,15 @@ def cross_validate(
     from sklearn.base import clone
 
     from fpig.errors import FpigWarning, InputError
+    from fpig.evaluation.classification import Predictions
     from fpig.models.chunks import row_weights
+    from fpig.models.classifying.classes import class_numbers
 
     weights = row_weights(sample_weight, frame)
     rows = np.arange(len(frame)) if weights is None else np.flatnonzero(weights)
-    rows = np.random.default_rng(0).permutation(rows)[:MAX_ROWS]
+    rows = np.random.default_rng(0).permutation(rows)[
+        : min(MAX_ROWS, _MOST_CHANCES // len(model.classes_))
+    ]
     if len(rows) < 2:
         raise InputError("Cross-validation needs two rows or more. Pass --folds 0.")
     rows = rows[np.argsort(pd.factorize(classes[rows], sort=True)[0], kind="stable")]
@@ -51,13 +57,20 @@ def cross_validate(
         numeric=[column.name for column in columns if column.kind in ("number", "time")],
         missing={column.name: column.missing_levels for column in columns},
     )
-    true, predicted = classes[rows], classes[rows]
+    true, known = classes[rows], model.classes_
+    predicted, chances = classes[rows], np.zeros((len(rows), len(known)))
     for fold in range(min(folds, len(rows))):
-        is_validation = np.arange(len(rows)) % folds == fold
+        held = np.arange(len(rows)) % folds == fold
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FpigWarning)  # The whole table's fit gave them.
-            trial.fit(cells[~is_validation], true[~is_validation], sample_weight)
-            predicted[is_validation] = trial.predict(cells[is_validation])
+            # This is a fit that knows of the classes that its rows lack.
+            fitted = clone(trial).partial_fit(cells[~held], true[~held], known, sample_weight)
+            predicted[held], chances[held] = (
+                fitted.predict(cells[held]),
+                fitted.predict_proba(cells[held]),
+            )
         advance()
-    weight = 1 if weights is None else weights[rows]
-    return pd.DataFrame({"true": true, "predicted": predicted, "weight": weight})
+    own = np.ones(len(rows), np.int64) if weights is None else weights[rows]
+    return Predictions(
+        known, class_numbers(true, known), class_numbers(predicted, known), chances, own
+    )

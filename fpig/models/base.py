@@ -21,9 +21,11 @@ from fpig.models.features import map_coordinates
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
 from fpig.models.saving import Writer, plain
+from fpig.models.scoring.centres import CentreScorer
 from fpig.models.scoring.scorer import Block
 from fpig.models.scoring.shapes import ShapeScorer
 from fpig.models.scoring.tables import TableScorer
+from fpig.models.scoring.votes import VoteScorer
 from fpig.pairs.counts import GraphCounts
 from fpig.pairs.naming import coarse_names
 from fpig.store.file import Store, Transaction
@@ -47,6 +49,7 @@ class PairModel(BaseEstimator):
     random_state: int | np.random.RandomState | None
     counts_: GraphCounts
     _fitted: Fitted
+    _importances: np.ndarray | Callable[[], np.ndarray] | None
     _label_name: str
 
     def predict(self, X: Table) -> np.ndarray:
@@ -64,8 +67,8 @@ class PairModel(BaseEstimator):
         array of shape (n_rows,)
             Lazy for a Dask collection.
         """
-        names, scorer = self._names(), self._fitted.labeller.scorer
-        return self._map(X, lambda block: names[scorer.labels(block)], names[:0], self._drift_check)
+        names, labels = self._names(), self._labelling()
+        return self._map(X, lambda block: names[labels(block)], names[:0], self._drift_check)
 
     def score_samples(self, X: Table) -> np.ndarray:
         """Measure how usual rows are, under a mixture of one Markov chain for each label.
@@ -80,7 +83,32 @@ class PairModel(BaseEstimator):
             Log densities. The lowest are the most unusual rows.
         """
         check_is_fitted(self)
-        return self._map(X, self._fitted.log_density, np.empty(0))
+        return self._map(X, self._fitted.density.log_densities, np.empty(0))
+
+    def surprises(self, X: Table) -> pd.DataFrame:
+        """Say which cells make rows unusual.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+
+        Returns
+        -------
+        DataFrame
+            For each row and used column, how much lower than usual the cell's log density is,
+            given the row's other cells. At 5, it is some 150 times rarer than usual.
+        """
+        frame, labeller = self._align(X), self._fitted.labeller
+        found = labeller.map(frame, self._fitted.density.surprises)
+        names = [name for name in labeller.needed if name in labeller.binning.names]
+        return pd.DataFrame(found, frame.index, labeller.binning.names)[names]
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of what tells the labels apart, in the table's order."""
+        if (measured := self._measured_importances()) is None:
+            raise AttributeError("A model that fpig 1.0 stored has no importances: fit it again.")
+        return measured
 
     def describe(self) -> pd.DataFrame:
         """Give each label's size, and a rule that sets it apart in the columns' own units.
@@ -88,9 +116,9 @@ class PairModel(BaseEstimator):
         Returns
         -------
         DataFrame
-            cluster, size, share, rule, coverage, others and summary. `coverage` is the share of the
-            label's rows that meet the rule, and `others` that of all other rows. On a large table,
-            both are measured on the fit's sample.
+            class, size, share, rule, coverage, others, precision and summary. `coverage` is the
+            share of the label's rows that meet the rule, and `others` that of all other rows.
+            `precision` is the label's share of the rows that meet it.
         """
         names, fitted = self._names(), self._fitted
         sizes = self.counts_.sizes
@@ -102,14 +130,15 @@ class PairModel(BaseEstimator):
         Returns
         -------
         DataFrame
-            cluster, column, range, and the `share` of the label's rows and the `rest_share` of all
-            others that lie in it.
+            cluster (or class), column, range, and the `share` of the label's rows and the
+            `rest_share` of all others that lie in it.
         """
         names = self._names()
-        return self._fitted.description.profiles(self._fitted.labeller.binning, names)
+        fitted = self._fitted
+        return fitted.description.profiles(fitted.labeller.binning, names, self._label_name)
 
     def explain(self, X: Table) -> pd.DataFrame:
-        """Say what each pair of each row adds for its label, against the runner-up.
+        """Say what each row's columns, alone and together, add for its label over the runner-up.
 
         Parameters
         ----------
@@ -118,12 +147,15 @@ class PairModel(BaseEstimator):
         Returns
         -------
         DataFrame
-            row, cluster, rival, columns, values and score. A row's scores add up to its winning
-            margin: the log of the ratio of the two labels' probabilities, the saving in squared
-            distance (sse) or the lead in votes (paper).
+            row, cluster (or class), rival, kind, columns, values and score. `kind` is "column",
+            "interaction" for what columns say only together, or "baseline". A row's scores add up
+            to its winning margin: the log of the ratio of the two labels' probabilities, the
+            saving in squared distance (sse) or the lead in votes (paper).
         """
         names = self._names()
-        return explain_rows(self._fitted.labeller, self._align(X), names)
+        return explain_rows(
+            self._fitted.labeller, self._align(X), self._labelling(), names, self._label_name
+        )
 
     def embed(self, X: Table) -> np.ndarray:
         """Place rows on a map that keeps their labels apart. Each call makes its own map.
@@ -200,6 +232,7 @@ class PairModel(BaseEstimator):
             "parameters": plain(self.get_params()),
             "fitted": writer.encode(self._fitted),
             "counts": writer.encode(self.counts_),
+            "importances": writer.encode(self._measured_importances()),
         }
         tx.put_json(prefix + "model", head | self._own_state(writer))
 
@@ -211,16 +244,28 @@ class PairModel(BaseEstimator):
         """In a notebook, show a fitted model's labels below scikit-learn's diagram."""
         bundle = super()._repr_mimebundle_(**options)
         if self.__sklearn_is_fitted__() and "text/html" in bundle:
-            table = (
-                self.describe()
-                .drop(columns="summary")
-                .rename(columns={"cluster": self._label_name})
-            )
+            table = self.describe().drop(columns="summary")
             with pd.option_context("display.max_colwidth", None, "display.html.use_mathjax", False):
                 bundle["text/html"] += table.to_html(
                     index=False, float_format="{:.0%}".format, max_rows=40
                 )
         return bundle
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Until importances are measured the model holds some rows, which must not travel.
+        if self.__sklearn_is_fitted__():
+            self._measured_importances()
+        return super().__getstate__()
+
+    def _measured_importances(self) -> np.ndarray | None:
+        check_is_fitted(self)
+        found = self._importances
+        self._importances = measured = found() if callable(found) else found
+        return measured
+
+    def _labelling(self) -> Callable[[Block], np.ndarray]:
+        """Return what gives rows the numbers of their labels."""
+        return self._fitted.labeller.scorer.labels
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -240,7 +285,7 @@ class PairModel(BaseEstimator):
     def _set_fitted(self, fitted: Fitted, counts: GraphCounts) -> None:
         self._fitted, self.counts_, self.schema_ = fitted, counts, fitted.labeller.schema
         # Scoring tables give a column only the weight that it earns; distances and votes do not.
-        graph = counts if isinstance(fitted.labeller.scorer, TableScorer | ShapeScorer) else None
+        graph = None if isinstance(fitted.labeller.scorer, CentreScorer | VoteScorer) else counts
         self._drift_check = DriftCheck(
             fitted.labeller.binning, fitted.description.bin_counts, graph
         )

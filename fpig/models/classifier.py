@@ -1,6 +1,6 @@
 """FPIGClassifier: the feature pair index graph with the user's classes on its edges."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,47 +10,64 @@ import scipy.special
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fpig.errors import InputError
 from fpig.models.base import PairModel, sample_rows
 from fpig.models.chunks import RowWeights, row_weights, weight_unit
+from fpig.models.classifying.classes import (
+    ClassWeight,
+    Threshold,
+    class_numbers,
+    class_offsets,
+    distinct_classes,
+    read_targets,
+    read_threshold,
+)
+from fpig.models.classifying.learning import learn_classes
 from fpig.models.description import Description
+from fpig.models.explanation import pending_importances
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
-from fpig.models.sample import bin_sample, hard_responsibilities
+from fpig.models.sample import BinnedSample, bin_sample
 from fpig.models.saving import Writer
-from fpig.models.scoring.blend import fit_blend
+from fpig.models.scoring.classes import ClassScorer
 from fpig.models.scoring.scorer import Block, Scorer
-from fpig.models.scoring.tables import TableScorer
+from fpig.models.scoring.terms import label_sizes
 from fpig.models.scoring.votes import VoteScorer
 from fpig.numerics.threads import serial_blas
-from fpig.pairs.tokens import Paths
+from fpig.pairs.binning import Binning
+from fpig.pairs.tokens import BINS, Paths, Tables
 from fpig.table.frames import Labels, Table
 from fpig.table.missing_codes import MissingCodes
 from fpig.table.sample import draw
-from fpig.table.schema import as_frame
+from fpig.table.schema import Schema, as_frame
 
 if TYPE_CHECKING:
     import networkx as nx
 
-MAX_CLASSES = 1000
-_SAMPLE = sample_rows(50_000, 16_000_000)
-_FOLDS = 3
+_SAMPLE = sample_rows(100_000, 16_000_000)
 
 
 class FPIGClassifier(ClassifierMixin, PairModel):
     """Classify a table as it is, by counting each class on the graph's bins, nodes and edges.
 
     The counts and a linear discriminant become one set of scoring tables. How much each part
-    counts is chosen on relative-out folds of a sample, which also calibrates the probabilities.
-    Fitting takes one pass over the rows.
+    counts is chosen on held-out folds of a sample, which also calibrates the probabilities. Small
+    tables over pairs and triples of columns, chosen by gain, are then boosted on top for as long as
+    they help on held-out rows. A score is a sum of look-ups, which `explain` lists.
 
     Parameters
     ----------
     method : {"chain", "paper"}, default="chain"
         "paper" cuts complete numeric columns to whole numbers, and gives a row to the class that
         its path's edges vote for; a tie goes to the larger class.
+    class_weight : "balanced" or dict, default=None
+        How much a row of each named class counts; the others count 1. "balanced" makes all classes
+        equally likely beforehand. The probabilities are those of rows so weighted.
+    threshold : float or dict, default=None
+        With two classes, `predict` gives the second where its probability is at least this, or the
+        class that is named, as in `{"bad": 0.1}`. It can be changed without a new fit.
     ignore, categorical, numeric, missing, column_weights, random_state
         As for `FPIG`.
 
@@ -58,7 +75,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
     ----------
     classes_ : array of shape (n_classes,)
         At most 1,000.
-    schema_, counts_
+    feature_importances_, schema_, counts_
         As for `FPIG`.
 
     Examples
@@ -75,6 +92,8 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         self,
         method: str = "chain",
         *,
+        class_weight: ClassWeight = None,
+        threshold: Threshold = None,
         ignore: Labels = (),
         categorical: Labels = (),
         numeric: Labels = (),
@@ -83,6 +102,8 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
+        self.class_weight = class_weight
+        self.threshold = threshold
         self.ignore = ignore
         self.categorical = categorical
         self.numeric = numeric
@@ -107,8 +128,8 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         self : FPIGClassifier
         """
         frame = as_frame(X)
-        targets = _targets(y, len(frame))
-        return self._fit(frame, targets, _classes(targets), sample_weight)
+        targets = read_targets(y, len(frame))
+        return self._fit(frame, targets, distinct_classes(targets), sample_weight)
 
     def partial_fit(
         self,
@@ -117,7 +138,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         classes: ArrayLike | None = None,
         sample_weight: RowWeights = None,
     ) -> "FPIGClassifier":
-        """Add rows to the counts. The first call fixes the bins and the classes.
+        """Add rows to the counts. The first call fixes the bins, classes and boosted tables.
 
         Parameters
         ----------
@@ -134,12 +155,13 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         """
         if not self.__sklearn_is_fitted__():
             frame = as_frame(X)
-            targets = _targets(y, len(frame))
-            known = _classes(targets if classes is None else np.asarray(classes))
+            targets = read_targets(y, len(frame))
+            known = distinct_classes(targets if classes is None else np.asarray(classes))
             return self._fit(frame, targets, known, sample_weight)
         frame = self._align(X)
-        labels = _encode(_targets(y, len(frame)), self.classes_)
+        labels = class_numbers(read_targets(y, len(frame)), self.classes_)
         fitted = self._fitted.with_rows(frame, labels, row_weights(sample_weight, frame))
+        fitted = self._with_class_weights(fitted, self.classes_)
         self._set_fitted(fitted, self.counts_ + fitted.labeller.label_and_count(frame, labels)[1])
         return self
 
@@ -155,9 +177,7 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         array of shape (n_rows, n_classes)
         """
         check_is_fitted(self)
-        if isinstance(self._fitted.labeller.scorer, VoteScorer):
-            return self._probabilities(X, lambda votes: votes / votes.sum(axis=1, keepdims=True))
-        return self._probabilities(X, lambda scores: scipy.special.softmax(scores, axis=1))
+        return self._probabilities(X, self._chances)
 
     def graph(self) -> "nx.DiGraph":
         """Build the graph, with the classes on its nodes and edges.
@@ -192,6 +212,43 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         check_is_fitted(self)
         return self.classes_
 
+    def _labelling(self) -> Callable[[Block], np.ndarray]:
+        if self.threshold is None:
+            return super()._labelling()
+        label, least = read_threshold(self.threshold, self.classes_)
+
+        def labels(block: Block) -> np.ndarray:
+            chances = self._chances(self._fitted.labeller.scorer.scores(block).astype(np.float64))
+            return np.where(chances[:, label] >= least, label, 1 - label)
+
+        return labels
+
+    def _chances(self, scores: np.ndarray) -> np.ndarray:
+        if isinstance(self._fitted.labeller.scorer, VoteScorer):
+            return scores / scores.sum(axis=1, keepdims=True)
+        return scipy.special.softmax(scores, axis=1)
+
+    def _with_class_weights(self, fitted: Fitted, classes: np.ndarray) -> Fitted:
+        """Weighting a class multiplies its odds, so the tables are learnt without the weights."""
+        scorer = fitted.labeller.scorer
+        if self.class_weight is None:
+            return fitted
+        sizes = label_sizes(fitted.counts[BINS], fitted.labeller.binning)
+        offsets = class_offsets(self.class_weight, classes, sizes)
+        if isinstance(scorer, VoteScorer):
+            scorer = replace(scorer, class_weights=np.exp(offsets))
+        elif isinstance(scorer, ClassScorer):
+            scorer = replace(scorer, blend=replace(scorer.blend, offsets=offsets))
+        return replace(fitted, labeller=replace(fitted.labeller, scorer=scorer))
+
+    def _check_parameters(self, classes: np.ndarray) -> None:
+        if self.method not in ("chain", "paper"):
+            raise InputError(f"method must be 'chain' or 'paper', not {self.method!r}.")
+        if self.class_weight is not None:
+            class_offsets(self.class_weight, classes, np.ones(len(classes)))
+        if self.threshold is not None:
+            read_threshold(self.threshold, classes)
+
     def _fit(
         self,
         frame: pd.DataFrame,
@@ -199,10 +256,9 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         classes: np.ndarray,
         sample_weight: RowWeights,
     ) -> "FPIGClassifier":
-        if self.method not in ("chain", "paper"):
-            raise InputError(f"method must be 'chain' or 'paper', not {self.method!r}.")
+        self._check_parameters(classes)
         labels, weights, seed = (
-            _encode(targets, classes),
+            class_numbers(targets, classes),
             row_weights(sample_weight, frame),
             self._seed(),
         )
@@ -210,79 +266,44 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         unit, known = weight_unit(sample.weights), labels[sample.numbers]
         relative = None if sample.weights is None else sample.weights / unit
         schema = self._infer_schema(replace(sample, weights=relative), sample_weight)
-        scorer: Scorer
         with serial_blas():
-            binned = bin_sample(schema.used, sample.frame, relative, seed, known)
-            binning, rows, paths = binned.binning, binned.rows, Paths(binned.binning)
-            distinct = known[binned.sources]
-            if self.method == "paper":
-                scorer = VoteScorer.count(
-                    schema.used, Block(sample.frame, binning), known, len(classes), relative
-                )
-                counts = paths.count(rows.bins, distinct, rows.weights, len(classes))
-            else:
-                feature_weights = self._weights_of(binning.names, frame)
-                responsibilities = hard_responsibilities(distinct, rows.weights, len(classes))
-                blend, counts = fit_blend(
-                    binning,
-                    rows,
-                    responsibilities,
-                    feature_weights / feature_weights.max(),
-                    _FOLDS,
-                    nonlinear=True,
-                )
-                scorer = TableScorer.from_counts(binning, blend, counts)
-        description = Description.fit(binning, rows.bins, distinct, rows.weights, len(classes))
+            scorer, counts, binned = self._learn(
+                schema, sample.frame, known, relative, len(classes), seed
+            )
+        binning, rows = binned.binning, binned.rows
+        description = Description.fit(
+            binning, rows.bins, known[binned.sources], rows.weights, len(classes)
+        )
         fitted = Fitted(Labeller(schema, binning, scorer, len(classes)), counts, description, unit)
         if len(sample.frame) < len(frame):
             rest = np.ones(len(frame)) * (unit if weights is None else weights)
             rest[sample.numbers] = 0
             fitted = fitted.with_rows(frame, labels, rest)
+        fitted = self._with_class_weights(fitted, classes)
         self._set_fitted(fitted, fitted.labeller.label_and_count(frame, labels)[1])
+        self._importances = pending_importances(fitted.labeller, sample.frame, binned)
         self.classes_ = classes
         return self
 
-
-def _targets(y: ArrayLike | None, n_rows: int) -> np.ndarray:
-    if y is None:
-        raise InputError("FPIGClassifier requires y to be passed, but the target y is None.")
-    targets = np.asarray(y)
-    if targets.dtype.kind == "c":
-        raise InputError("Complex data not supported as labels.")
-    if targets.ndim != 1:
-        targets = column_or_1d(targets, warn=True)
-    if len(targets) != n_rows:
-        raise InputError(f"There are {n_rows:,} rows but {len(targets):,} labels.")
-    if (gaps := pd.isna(targets)).any():
-        raise InputError(f"The label of row {gaps.argmax() + 1} is missing (NaN).")
-    if (
-        targets.dtype.kind == "f"
-        and not (np.isfinite(targets) & (targets == targets.round())).all()
-    ):
-        raise InputError(
-            "Unknown label type: continuous. Labels must be classes, not measurements."
+    def _learn(
+        self,
+        schema: Schema,
+        frame: pd.DataFrame,
+        labels: np.ndarray,
+        weights: np.ndarray | None,
+        n_labels: int,
+        seed: int,
+    ) -> tuple[Scorer, Tables, BinnedSample]:
+        column_weights = self._named_weights(frame)
+        if self.method == "paper":
+            binned = bin_sample(schema.used, frame, weights, seed, labels)
+            binning, rows = binned.binning, binned.rows
+            counts = Paths(binning).count(rows.bins, labels[binned.sources], rows.weights, n_labels)
+            votes = VoteScorer.count(schema.used, Block(frame, binning), labels, n_labels, weights)
+            return votes, counts, binned
+        binning = Binning.fit(schema.used, frame, weights, n_labels)
+        weights = np.ones(len(frame)) if weights is None else weights
+        scorer, binned = learn_classes(
+            binning, frame, labels, weights, n_labels, column_weights, seed
         )
-    return targets
-
-
-def _classes(targets: np.ndarray) -> np.ndarray:
-    classes = np.asarray(pd.unique(targets), dtype=targets.dtype)
-    if len(classes) > MAX_CLASSES:
-        raise InputError(f"The labels have {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
-    if classes.dtype == object and not all(isinstance(name, str) for name in classes):
-        if any(isinstance(name, str) for name in classes):
-            raise InputError("The labels mix text and numbers. Make them all one or the other.")
-        classes = np.array(classes.tolist())
-    return np.sort(classes)
-
-
-def _encode(targets: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    codes, distinct = pd.factorize(targets)
-    numbers = {name: number for number, name in enumerate(classes.tolist())}
-    names = np.asarray(distinct).tolist()
-    if unknown := [name for name in names if name not in numbers]:
-        raise InputError(
-            f"The class {unknown[0]!r} is not among those of the first call. "
-            "Pass all of them to that call as `classes`."
-        )
-    return np.array([numbers[name] for name in names], dtype=np.int32)[codes]
+        return scorer, scorer.counts, binned

@@ -33,6 +33,7 @@ from fpig.models.clustering.trust import (
 )
 from fpig.models.description import Description
 from fpig.models.distributed import Partitions, is_dask
+from fpig.models.explanation import pending_importances
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
 from fpig.models.sample import bin_sample
@@ -101,6 +102,8 @@ class FPIG(ClusterMixin, PairModel):
         The other numbers of clusters that fit about as well.
     k_curve_ : DataFrame or None
         The `score` of each `k` that was tried, if there was a choice.
+    feature_importances_ : array of shape (n_columns,)
+        Each column's share of what tells the clusters apart.
     schema_ : Schema
         How each column was read: see its `summary()`.
     counts_ : GraphCounts
@@ -270,8 +273,9 @@ class FPIG(ClusterMixin, PairModel):
         Returns
         -------
         DataFrame
-            cluster, size, share, rule, coverage, others, summary and stability. `coverage` is the
-            share of the cluster's rows that meet the rule, and `others` that of all other rows.
+            cluster, size, share, rule, coverage, others, precision, summary and stability.
+            `coverage` is the share of the cluster's rows that meet the rule, `others` that of all
+            other rows, and `precision` the cluster's share of the rows that meet it.
             `stability` is the cluster's mean Jaccard index with its best match in subsamples: from
             0.75 it is steady, and below 0.5 it dissolves. `attrs["verdict"]` is `verdict_`.
         """
@@ -319,10 +323,10 @@ class FPIG(ClusterMixin, PairModel):
             sample = replace(sample, weights=sample.weights / unit)
         schema = self._infer_schema(sample, sample_weight)
         with serial_blas():
-            fitted, curve, trust = self._learn(schema, sample, sizes, seed)
+            fitted, curve, trust, importances = self._learn(schema, sample, sizes, seed)
         labels, counts = source.label_and_count(fitted.labeller)
         self._set_fitted(replace(fitted, weight_unit=unit), counts)
-        self.labels_, self._trust = labels, trust
+        self.labels_, self._trust, self._importances = labels, trust, importances
         self.k_curve_ = (
             None if curve is None else pd.DataFrame(sorted(curve.items()), columns=["k", "score"])
         )
@@ -337,7 +341,7 @@ class FPIG(ClusterMixin, PairModel):
 
     def _learn(
         self, schema: Schema, sample: RowSample, sizes: range, seed: int
-    ) -> tuple[Fitted, Curve | None, PendingTrust]:
+    ) -> tuple[Fitted, Curve | None, PendingTrust, Callable[[], np.ndarray]]:
         size = _SAMPLE(sample.frame.shape[1])
         few = sample if len(sample.frame) <= size else merge([sample], size)
         binned = bin_sample(schema.used, few.frame, few.weights, seed)
@@ -372,7 +376,7 @@ class FPIG(ClusterMixin, PairModel):
         )
         description = Description.fit(binning, rows.bins, labels, rows.weights, k)
         fitted = Fitted(Labeller(schema, binning, scorer, k), counts, description, 1.0)
-        return fitted, curve, trust
+        return fitted, curve, trust, pending_importances(fitted.labeller, few.frame, binned)
 
     def _checked_sizes(self) -> range:
         """Return the numbers of clusters to choose from."""

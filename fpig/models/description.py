@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from fpig.models.conditions import best_condition, best_masks
 from fpig.numerics.kernels import kernel
 from fpig.pairs.binning import Binning
 from fpig.pairs.incidence import count_labels
@@ -42,7 +43,7 @@ class Description:
         weights: np.ndarray,
         n_labels: int,
     ) -> "Description":
-        """Add conditions to each rule, one at a time, while its F1 score rises."""
+        """Add conditions to each rule, one at a time, while it tells its label better."""
         counts = _count_bins(bins, labels, weights, binning.slots, n_labels)
         fitted = cls(
             np.full((n_labels, _MOST_CONDITIONS), -1),
@@ -51,13 +52,15 @@ class Description:
             counts,
         )
         pooled = counts.sum(axis=2)
-        is_range = np.array([levels is None for levels in binning.levels])
+        total = pooled[0].sum()
         for label in range(n_labels):
             rows, own = np.arange(len(labels)), labels == label
             tally = np.stack([pooled - counts[:, :, label], counts[:, :, label]], axis=2)
             size, quality = tally[0, :, 1].sum(), 0.0
-            for step in range(_MOST_CONDITIONS):
-                column, mask, score = _best_condition(tally, is_range, size)
+            for step in range(_MOST_CONDITIONS if size else 0):
+                column, mask, score = best_condition(
+                    tally, binning.sizes, binning.is_number, total - size, size
+                )
                 if score < quality + _LEAST_GAIN:
                     break
                 fitted.columns[label, step], fitted.masks[label, step] = column, mask
@@ -87,39 +90,41 @@ class Description:
         own = self.bin_counts[0].sum(axis=0)
         coverage = self.covered[:, 1] / np.maximum(own, 1e-300)
         others = self.covered[:, 0] / np.maximum(own.sum() - own, 1e-300)
+        precision = self.covered[:, 1] / np.maximum(self.covered.sum(axis=1), 1e-300)
         rules = [self._rule(binning, label) for label in range(len(names))]
         summaries = [
-            f"{rule}: {inside:.0%} of this {noun}, {outside:.0%} of the rest"
-            for rule, inside, outside in zip(rules, coverage, others, strict=True)
+            f"{rule}: {inside:.0%} of this {noun}, {outside:.0%} of the rest; "
+            f"{right:.0%} of such rows are in it"
+            for rule, inside, outside, right in zip(rules, coverage, others, precision, strict=True)
         ]
         return pd.DataFrame(
             {
-                "cluster": names,
+                noun: names,
                 "size": sizes,
                 "share": sizes / max(sizes.sum(), 1),
                 "rule": rules,
                 "coverage": coverage,
                 "others": others,
+                "precision": precision,
                 "summary": summaries,
             }
         )
 
-    def profiles(self, binning: Binning, names: np.ndarray) -> pd.DataFrame:
+    def profiles(self, binning: Binning, names: np.ndarray, noun: str) -> pd.DataFrame:
         """Return each label's most telling columns, each with the range that is most its own."""
         pooled = self.bin_counts.sum(axis=2)
-        is_range = np.array([levels is None for levels in binning.levels])
         found = []
         for label, name in enumerate(names):
             own = self.bin_counts[:, :, label]
             inside = own / max(own[0].sum(), 1e-300)
             outside = (pooled - own) / max(pooled[0].sum() - own[0].sum(), 1e-300)
-            masks = _best_masks(inside - outside, is_range)
+            masks = best_masks(inside - outside, binning.sizes, binning.is_number)
             shares, rest = (inside * masks).sum(axis=1), (outside * masks).sum(axis=1)
             for at in np.argsort(rest - shares, kind="stable")[:_PROFILE_COLUMNS]:
-                if masks[at].any():
-                    span = span_name(binning, at, np.flatnonzero(masks[at]))
+                if shares[at] > rest[at] + 1e-9:
+                    span = self._span_name(binning, at, masks[at])
                     found.append((name, binning.names[at], span, shares[at], rest[at]))
-        return pd.DataFrame(found, columns=["cluster", "column", "range", "share", "rest_share"])
+        return pd.DataFrame(found, columns=[noun, "column", "range", "share", "rest_share"])
 
     def _rule(self, binning: Binning, label: int) -> str:
         masks: dict[int, np.ndarray] = {}
@@ -127,10 +132,13 @@ class Description:
             if column >= 0:
                 masks[column] = masks.get(column, True) & mask
         conditions = [
-            f"{binning.names[column]} {span_name(binning, column, np.flatnonzero(mask))}"
+            f"{binning.names[column]} {self._span_name(binning, column, mask)}"
             for column, mask in masks.items()
         ]
         return " and ".join(conditions) or "any row"
+
+    def _span_name(self, binning: Binning, at: int, mask: np.ndarray) -> str:
+        return span_name(binning, at, mask, has_gaps=self.bin_counts[at, -1].any())
 
 
 def _count_bins(
@@ -139,53 +147,6 @@ def _count_bins(
     counts = np.zeros((len(bins) * slots, n_labels))
     count_labels(counts, tokenise(bins, slots, 1), labels, weights)
     return counts.reshape(len(bins), slots, n_labels)
-
-
-@kernel
-def _best_condition(
-    tally: np.ndarray, is_range: np.ndarray, size: float
-) -> tuple[int, np.ndarray, float]:
-    """Return the column, the bins and the F1 score of the most useful next condition.
-
-    `tally` holds, for each column and bin, the weight of other labels and of the label itself.
-    """
-    gains, others, own = np.empty(tally.shape[:2]), 1e-300, 0.0
-    for slot in range(tally.shape[1]):
-        others, own = others + tally[0, slot, 0], own + tally[0, slot, 1]
-    # A small label needs a low price on other rows, or no single range would pay.
-    price = min(0.6, own / others)
-    for column in range(len(tally)):
-        for slot in range(tally.shape[1]):
-            gains[column, slot] = tally[column, slot, 1] - price * tally[column, slot, 0]
-    masks, best, best_score = _best_masks(gains, is_range), 0, 0.0
-    for column in range(len(tally)):
-        wrong, kept = 1e-300, 0.0
-        for slot in range(tally.shape[1]):
-            if masks[column, slot]:
-                wrong, kept = wrong + tally[column, slot, 0], kept + tally[column, slot, 1]
-        score = 2 * kept / (kept + wrong + size)
-        if score > best_score + 1e-9:
-            best, best_score = column, score
-    return best, masks[best], best_score
-
-
-@kernel
-def _best_masks(gains: np.ndarray, is_range: np.ndarray) -> np.ndarray:
-    """For each column, mark the levels that gain, or the run of bins that gains most."""
-    masks = np.zeros(gains.shape, np.bool_)
-    for column in range(len(gains)):
-        best, start, stop, running, since = 0.0, 0, 0, 0.0, 0
-        for slot in range(gains.shape[1] - 1):
-            if not is_range[column]:
-                masks[column, slot] = gains[column, slot] > 1e-12
-                continue
-            if running <= 1e-12:
-                running, since = 0.0, slot
-            running += gains[column, slot]
-            if running > best + 1e-12:
-                best, start, stop = running, since, slot + 1
-        masks[column, start:stop] = True
-    return masks
 
 
 @kernel

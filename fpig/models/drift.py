@@ -146,7 +146,7 @@ class DriftCheck:
 
     @cached_property
     def _numeric(self) -> np.ndarray:
-        return np.flatnonzero([levels is None for levels in self.binning.levels])
+        return np.flatnonzero(self.binning.is_number)
 
     @cached_property
     def _present(self) -> np.ndarray:
@@ -183,8 +183,7 @@ class DriftCheck:
         if self.graph is None:
             return np.ones(len(binning.columns), bool)
         slots = np.arange(binning.slots)
-        is_number = np.array([levels is None for levels in binning.levels])
-        groups = np.where(is_number[:, None], binning.medium, slots)
+        groups = np.where(binning.is_number[:, None], binning.medium, slots)
         grouped = np.zeros_like(self.bin_counts)
         np.add.at(grouped, (np.arange(len(groups))[:, None], groups), self.bin_counts)
         information = _information(grouped[:, None])

@@ -6,17 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fpig.models.density import Density
 from fpig.models.description import Description
 from fpig.models.labeller import Labeller, blocks
 from fpig.models.scoring.centres import CentreScorer
-from fpig.models.scoring.scorer import Block
+from fpig.models.scoring.classes import ClassScorer
 from fpig.models.scoring.tables import TableScorer
-from fpig.models.scoring.terms import TermEstimator, label_sizes, log_priors
+from fpig.models.scoring.terms import label_sizes
 from fpig.models.scoring.votes import VoteScorer
-from fpig.numerics.softmax import softmax
 from fpig.numerics.threads import serial_blas
-from fpig.pairs.incidence import ScoreTables
-from fpig.pairs.tokens import BINS, NODES, Paths, Tables
+from fpig.pairs.tokens import BINS, Paths, Tables
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,9 @@ class Fitted:
     description: Description
     weight_unit: float
 
-    def log_density(self, block: Block) -> np.ndarray:
-        """Return each row's log density when each label is a Markov chain of the columns."""
-        paths = Paths(self.labeller.binning)
-        tokens = [paths.tokens(kind, block.bins) for kind in (BINS, NODES)]
-        return softmax(self._markov_chains.add_up(tokens), np.ones(len(block.frame)))[1]
+    @cached_property
+    def density(self) -> Density:
+        return Density(self.labeller.binning, self.counts)
 
     def with_rows(
         self, frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None
@@ -53,16 +50,11 @@ class Fitted:
             description = description.with_rows(block.bins, labels[rows], own, more[BINS])
             if isinstance(scorer, VoteScorer):
                 scorer += VoteScorer.count(scorer.columns, block, labels[rows], n_labels, given)
+            elif isinstance(scorer, ClassScorer):
+                scorer = scorer.with_rows(block, labels[rows], own, counts)
             elif isinstance(scorer, CentreScorer):
                 scorer = scorer.moved(block, labels[rows], own, label_sizes(counts[BINS], binning))
         if isinstance(scorer, TableScorer):
             with serial_blas():
                 scorer = TableScorer.from_counts(binning, scorer.blend, counts)
         return Fitted(replace(self.labeller, scorer=scorer), counts, description, self.weight_unit)
-
-    @cached_property
-    def _markov_chains(self) -> ScoreTables:
-        binning = self.labeller.binning
-        estimator = TermEstimator(binning, np.ones(len(binning.columns)))
-        priors = log_priors(label_sizes(self.counts[BINS], binning))
-        return ScoreTables(estimator.terms(self.counts[: NODES + 1]), priors)

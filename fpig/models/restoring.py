@@ -25,8 +25,9 @@ def read_model(tx: Transaction, prefix: str) -> Any:
     head, reader = tx.get_json(prefix + "model"), Reader(tx, prefix)
     try:
         parameters = head["parameters"]
-        if parameters["column_weights"] is not None:
-            parameters["column_weights"] = dict(parameters["column_weights"])
+        for name in ("column_weights", "class_weight", "threshold"):
+            if isinstance(parameters.get(name), list):
+                parameters[name] = dict(parameters[name])
         missing = parameters.get("missing")
         if isinstance(missing, list) and missing and isinstance(missing[0], list):
             parameters["missing"] = dict(missing)
@@ -34,6 +35,7 @@ def read_model(tx: Transaction, prefix: str) -> Any:
             parameters["n_clusters"] = tuple(parameters["n_clusters"])
         model = _ESTIMATORS[head["estimator"]](**parameters)
         model._set_fitted(reader.decode(head["fitted"]), reader.decode(head["counts"]))
+        model._importances = reader.decode(head.get("importances"))
         if isinstance(model, FPIGClassifier):
             model.classes_ = np.array(
                 reader.decode(head["classes"]),
@@ -42,6 +44,6 @@ def read_model(tx: Transaction, prefix: str) -> Any:
         else:
             model.k_curve_ = pd.DataFrame(head["k_curve"]) if "k_curve" in head else None
             model._trust = reader.decode(head.get("trust"))
-    except (KeyError, TypeError, IndexError) as error:
+    except (KeyError, TypeError, IndexError, ValueError, OSError) as error:
         raise StoreError(f"{tx.path} does not hold a model that this fpig can read.") from error
     return model

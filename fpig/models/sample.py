@@ -1,5 +1,6 @@
 """The rows that a model learns from: binned, distinct, and in an order set by their content."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,7 +51,7 @@ class BinnedSample:
         counts = np.array([np.bincount(bins, rows.weights, slots) for bins in rows.bins])
         counts[:, -1] = 0
         frequencies = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-        return _chained(replace(self.binning, frequencies=frequencies), rows, self.sources[chosen])
+        return chained(replace(self.binning, frequencies=frequencies), rows, self.sources[chosen])
 
 
 def bin_sample(
@@ -62,17 +63,26 @@ def bin_sample(
 ) -> BinnedSample:
     """Bin and order a sample. Those with unequal `labels` stay distinct."""
     binning = Binning.fit(columns, frame, weights)
-    bins = binning.bins(frame)
     weights = np.ones(len(frame)) if weights is None else weights
+    return chained(*distinct_rows(binning, binning.bins(frame), weights, seed, labels))
+
+
+def distinct_rows(
+    binning: Binning, bins: np.ndarray, weights: np.ndarray, seed: int, marks: np.ndarray | None
+) -> tuple[Binning, DistinctRows, np.ndarray]:
+    """Order columns and rows by content, and join the rows whose bins and `marks` are equal.
+
+    Also return the number of each one's first row.
+    """
     by_content = content_order(binning, bins, weights)
     binning, bins = binning.take(by_content), bins[by_content]
     hashes = row_hashes(bins, seed)
-    if labels is not None:
-        hashes += labels.astype(np.uint64)
+    if marks is not None:
+        hashes += marks.astype(np.uint64)
     hashes, sources, repeats = np.unique(hashes, return_index=True, return_inverse=True)
     keys = ((hashes >> np.uint64(11)) + 1.0) / 2.0**53
     rows = DistinctRows(bins.take(sources, axis=1), np.bincount(repeats, weights), keys)
-    return _chained(binning, rows, sources)
+    return binning, rows, sources
 
 
 def priority_sample(
@@ -104,14 +114,23 @@ def hard_responsibilities(labels: np.ndarray, weights: np.ndarray, n_labels: int
     return responsibilities
 
 
-def _chained(binning: Binning, rows: DistinctRows, sources: np.ndarray) -> BinnedSample:
+def chained(
+    binning: Binning,
+    rows: DistinctRows,
+    sources: np.ndarray,
+    attractions: Mapping[tuple[int, int], float] | None = None,
+) -> BinnedSample:
+    """Order the columns so that neighbours are dependent, or drawn together by `attractions`."""
     few = rows.take(priority_sample(rows.weights, rows.keys, _DEPENDENCE_ROWS)[0])
     n_columns = len(binning.columns)
     chains, found = [], []
     for block in np.array_split(np.arange(n_columns), -(-n_columns // _BLOCK_COLUMNS)):
         part = binning if len(block) == n_columns else binning.take(block)
         between = dependence(part, few.bins[block], few.weights)
-        order = chain_order(between.strength)
+        strength = between.strength.copy()
+        for (one, other), pull in (attractions or {}).items():
+            strength[[one, other], [other, one]] += pull
+        order = chain_order(strength)
         chains.append(block[order])
         found.append(
             np.array(weigh_evidence(part, between, few.bins[block], rows.weights.sum()))[:, order]

@@ -15,6 +15,7 @@ from fpig.table.matrix import infinity_error, number_matrix, number_source
 
 COARSE_SLOTS = 5
 WIDE_COLUMNS = 256
+_WIDE_TABLES = 20_000  # Columns × labels: each has a table of every bin, node and edge.
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,15 @@ class Binning:
 
     @classmethod
     def fit(
-        cls, columns: tuple[Column, ...], frame: pd.DataFrame, weights: np.ndarray | None = None
+        cls,
+        columns: tuple[Column, ...],
+        frame: pd.DataFrame,
+        weights: np.ndarray | None = None,
+        n_labels: int = 1,
     ) -> "Binning":
         """Learn the bins of the columns that vary, from rows of positive weight."""
-        slots, medium = (128, 16) if len(columns) <= WIDE_COLUMNS else (32, 8)
+        is_wide = len(columns) > WIDE_COLUMNS or len(columns) * n_labels > _WIDE_TABLES
+        slots, medium = (32, 8) if is_wide else (128, 16)
         sizes = np.zeros(len(columns), dtype=np.int64)
         lows, highs, scaled, frequencies = np.zeros((4, len(columns), slots))
         levels: list[tuple[str, ...] | None] = [None] * len(columns)
@@ -107,6 +113,10 @@ class Binning:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def is_number(self) -> np.ndarray:
+        return np.array([levels is None for levels in self.levels])
+
     @property
     def ties(self) -> np.ndarray:
         """For each column, the chance that two rows share a bin."""
@@ -156,7 +166,7 @@ class Binning:
 
     @cached_property
     def _numeric(self) -> np.ndarray:
-        return np.flatnonzero([levels is None for levels in self.levels])
+        return np.flatnonzero(self.is_number)
 
     @cached_property
     def level_bins(self) -> dict[int, dict[str, int]]:

@@ -1,73 +1,77 @@
-"""Bins in their column's own words and units."""
+"""Bins in their column's own words and units. A name, read as printed, selects just those bins."""
 
-import math
+import re
 
 import numpy as np
 
 from fpig.pairs.binning import Binning
+from fpig.table.rounding import exact_text, roundest
 
-_NAMED_LEVELS = 3
-_DIGITS = 3
-_SPARE_DIGITS = 2
+_WORDS = {  # For a lower and for an upper limit: one that is left out, and one that is taken in.
+    False: (("over", "at least"), ("under", "at most")),
+    True: (("after", "from"), ("before", "up to")),
+}
+_READS_AS_GRAMMAR = re.compile(r'^(not |missing$)| (and|or) |[,()"]')
 
 
-def span_name(binning: Binning, at: int, chosen: np.ndarray) -> str:
-    """Name some bins of the column at a position: "1.0–1.9", or "(red or blue)"."""
-    if len(chosen) == 0:
-        return "missing"
-    if (levels := binning.levels[at]) is None:
-        return _range_name(binning, at, chosen)
-    named = [levels[level] for level in chosen if level < len(levels)]
-    if len(named) == len(chosen) <= _NAMED_LEVELS:
-        return _any_of(named)
-    others = [name for level, name in enumerate(levels) if level not in chosen]
-    if 0 < len(others) <= _NAMED_LEVELS:
-        return "not " + _any_of(others)
-    return _any_of([*named[:_NAMED_LEVELS], "others"]) if named else "(other)"
+def span_name(binning: Binning, at: int, mask: np.ndarray, has_gaps: bool = False) -> str:
+    """Name the bins that a mask admits: "under 2", "(2–4.5 or missing)" or "not (red or blue)".
+
+    `has_gaps` says that the column has missing values, so that "not" must be clear about them.
+    """
+    present, gaps = mask[: binning.sizes[at]], ["missing"] * bool(mask[-1])
+    if (levels := binning.levels[at]) is not None:
+        # Only "not" can take in the levels that have no name here.
+        is_negated = present[-1]
+        named = [_quoted(levels[level]) for level in np.flatnonzero(present != is_negated)]
+        if not is_negated:
+            return _any_of(named + gaps)
+        return "not " + _any_of(named + ["missing"] * bool(not gaps and (has_gaps or not named)))
+    seen = present[1:-1]
+    if seen.all():
+        return "not missing"
+    turns = np.flatnonzero(np.diff(seen, prepend=False, append=False)) + 1
+    runs = [_range_name(binning, at, start, stop - 1) for start, stop in turns.reshape(-1, 2)]
+    return _any_of(runs + gaps)
 
 
 def coarse_names(binning: Binning, at: int) -> list[str]:
     """Name each coarse bin of the column at a position."""
-    groups = binning.coarse[at, : binning.sizes[at]]
-    members = [np.flatnonzero(groups == group) for group in range(binning.coarse[at, -1])]
-    pooled = binning.levels[at] is not None and len(members[-1]) > 1
-    names = [span_name(binning, at, chosen) for chosen in members[: -1 if pooled else None]]
-    return [*names, *["(other)"] * pooled, "missing"]
+    groups, levels = binning.coarse[at], binning.levels[at]
+    masks = [groups == group for group in range(groups[-1])]
+    if levels is None:
+        return [span_name(binning, at, mask) for mask in masks] + ["missing"]
+    return [_level_name(levels, np.flatnonzero(mask)) for mask in masks] + ["missing"]
+
+
+def _level_name(levels: tuple[str, ...], members: np.ndarray) -> str:
+    return levels[members[0]] if len(members) == 1 and members[0] < len(levels) else "(other)"
+
+
+def _quoted(level: str) -> str:
+    return '"' + level.replace('"', '""') + '"' if _READS_AS_GRAMMAR.search(level) else level
 
 
 def _any_of(names: list[str]) -> str:
-    return names[0] if len(names) == 1 else f"({', '.join(names[:-1])} or {names[-1]})"
+    if len(names) < 2:
+        return names[0] if names else "missing"
+    return f"({', '.join(names[:-1])} or {names[-1]})"
 
 
-def _range_name(binning: Binning, at: int, chosen: np.ndarray) -> str:
-    column, occupied = binning.columns[at], binning.frequencies[at] > 0
-    lows, highs = binning.lows[at], binning.highs[at]
-    seen = chosen[occupied[chosen]]
-    if len(seen) == 0:
-        return f"far {'below' if chosen[0] == 0 else 'above'} {column.format(lows[chosen[0]])}"
-    low, high = float(lows[seen[0]]), float(highs[seen[-1]])
-    ends = column.format(low), column.format(high)
-    if column.kind == "number" and not column.origin:
-        below = highs[seen[0] - 1] if occupied[seen[0] - 1] else -np.inf
-        above = lows[seen[-1] + 1] if occupied[seen[-1] + 1] else np.inf
-        ends = _rounded_outwards(low, high, below, above, lows[occupied]) or ends
-    if low == high or ends[0] == ends[1]:
-        return column.format(low)
-    return ("–" if column.kind == "number" and low >= 0 else " to ").join(ends)
-
-
-def _rounded_outwards(
-    low: float, high: float, below: float, above: float, values: np.ndarray
-) -> tuple[str, str] | None:
-    """Return a range's ends to the fewest decimals that take in no value from beside it."""
-    bulk = values[len(values) * 3 // 4] / 2 - values[len(values) // 4] / 2
-    if not (1e-4 < bulk < 1e12 and np.abs(values).max() < 1e12):
-        return None
-    enough = max(_DIGITS - 2 - math.floor(math.log10(bulk)), 0)
-    for decimals in range(enough + _SPARE_DIGITS + 1):
-        scale = 10**decimals
-        start, end = math.floor(low * scale + 1e-3) / scale, math.ceil(high * scale - 1e-3) / scale
-        is_exact = np.abs(values * scale - np.rint(values * scale)).max() < 1e-3
-        if is_exact or (decimals >= enough and below < start and end < above):
-            break
-    return f"{start:.{decimals}f}", f"{end:.{decimals}f}"
+def _range_name(binning: Binning, at: int, first: int, last: int) -> str:
+    """Name a run of a number's bins by the roundest limits that take in no value beside it."""
+    column, lows, highs = binning.columns[at], binning.lows[at].tolist(), binning.highs[at].tolist()
+    low, high, below, above = lows[first], highs[last], highs[first - 1], lows[last + 1]
+    lower, upper = _WORDS[column.kind == "time" and column.style != "duration"]
+    is_first, is_last = first == 1, last == binning.sizes[at] - 2
+    if low == high:
+        return exact_text(column, low)
+    if is_first:
+        limit, is_inside = roundest(column, high, above, may_reach=True)
+        return f"{upper[is_inside]} {limit}"
+    if is_last:
+        limit, is_inside = roundest(column, low, below, may_reach=True)
+        return f"{lower[is_inside]} {limit}"
+    start, end = roundest(column, low, below)[0], roundest(column, high, above)[0]
+    is_plain = column.kind == "number" and not re.search("[-e]", start + end)
+    return f"{start}–{end}" if is_plain else f"{start} to {end}"

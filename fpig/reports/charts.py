@@ -99,6 +99,12 @@ def score_curve(ks: np.ndarray, scores: np.ndarray) -> ScoreChart:
     return ScoreChart(list(points), x_ticks, y_ticks)
 
 
+def unit_points(across: np.ndarray, up: np.ndarray) -> list[tuple[float, float]]:
+    """Place points between 0 and 1 on the `unit_square`."""
+    x, y = (64 + 356 * across).round(1), (310 - 300 * up).round(1)
+    return list(zip(x.tolist(), y.tolist(), strict=True))
+
+
 def _scaled(values: np.ndarray, start: int, stop: int) -> np.ndarray:
     span = np.ptp(values)
     shares = (values - values.min()) / span if span else np.full(len(values), 0.5)

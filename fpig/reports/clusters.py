@@ -76,7 +76,8 @@ def graph_figure(model: PairModel) -> Markup:
 
 def cluster_cards(model: PairModel) -> dict[str, Any]:
     """Return what `cards.html` shows: the largest clusters, and the ranges that set each apart."""
-    described, profiles = model.describe(), model.profiles()
+    found = model.describe(), model.profiles()
+    described, profiles = (one.rename(columns={"class": "cluster"}) for one in found)
     largest = described.nlargest(_MOST_CARDS, "size").sort_index()
     profiles = profiles.assign(gap=profiles["share"] - profiles["rest_share"])
     telling = profiles.sort_values("gap", ascending=False, kind="stable").groupby("cluster")

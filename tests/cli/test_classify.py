@@ -85,3 +85,48 @@ def test_predict_names_a_fault_and_writes_nothing(fpig, customers, model, argume
     assert (run.status, run.out, run.err.count("\n")) == (1, "", 1)
     assert cause in run.err
     assert not list(Path().glob("*out.csv"))
+
+
+def test_prints_the_scores_that_accuracy_hides_and_obeys_a_threshold(fpig):
+    random = np.random.default_rng(0)
+    risk = random.normal(size=1500)
+    status = np.where(random.logistic(size=1500) + risk > 3.5, "bad", "good")
+    pd.DataFrame({"risk": risk, "status": status}).to_csv("in.csv", index=False)
+
+    def scores(*options):
+        out = fpig("classify", "in.csv", "--label", "status", *options).out
+        return {
+            name: float(value)
+            for name, value in re.findall(r"(?m)^([A-Z][\w ]+?) ([\d.]+)%? \(", out)
+        }
+
+    plain = scores("--report", "page.html")
+    assert plain["Balanced accuracy"] < 55 and plain["AUC"] > 0.7 and plain["Log loss"] < 0.2
+    assert "Predicting status in in.csv" in Path("page.html").read_text("utf-8")
+    assert scores("--threshold", "bad=0.05")["Balanced accuracy"] > 63
+    assert scores("--class-weight", "balanced")["Balanced accuracy"] > 63
+    assert scores("--class-weight", "bad=20")["Balanced accuracy"] > 63
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--threshold", "2"], "from 0 to 1"),
+        (["--threshold", "0.5"], "two classes, and there are 3"),
+        (["--class-weight", "gold=2"], "no class 'gold'"),
+        (["--class-weight", "plus"], "CLASS=W"),
+        (["--report", "page.html", "--folds", "0"], "needs --folds"),
+    ],
+)
+def test_bad_decision_options_are_refused(fpig, customers, options, cause):
+    run = fpig("classify", "customers.csv", "--label", "plan", *options)
+    assert run.status != 0
+    assert cause in run.err
+
+
+def test_predict_names_the_unusual_cells(fpig, customers, model):
+    customers.loc[5, "age"] = "460"
+    customers.to_csv("new.csv", index=False)
+    rows = pd.read_csv(StringIO(fpig("predict", model, "new.csv", "--unusual").out))
+    assert rows["score"].idxmin() == 5
+    assert rows["unusual"].dropna().to_dict() == {5: "age = 460"}

@@ -43,7 +43,7 @@ def test_a_class_of_one_row_can_be_predicted():
 
 
 def test_rows_beyond_the_sample_are_counted():
-    values, truth = make_blobs(120_000, 4, 3, spread=5)
+    values, truth = make_blobs(220_000, 4, 3, spread=5)
     values[-3:], truth[-3:] = 14, 3
     model = FPIGClassifier().fit(values, truth)
     assert model.counts_.sizes.tolist() == np.bincount(truth).tolist()

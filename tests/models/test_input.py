@@ -67,7 +67,7 @@ def test_columns_are_matched_by_name(customers, segments):
 def test_dates_count_as_time():
     days = np.r_[np.arange(40), 900 + np.arange(30)]
     model = FPIG(2).fit({"day": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, unit="D")})
-    assert model.describe()["rule"][0] == "day 2020-01-01 to 2020-02-09"
+    assert model.describe()["rule"][0] == "day before 2021-01-01"
 
 
 def test_infinity_is_named_at_fit_and_at_predict(iris):

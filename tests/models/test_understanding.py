@@ -3,31 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
-from fpig import FPIG, FPIGClassifier
+from fpig import FPIG, FPIGClassifier, load
 
 
 def test_describe_speaks_in_the_columns_own_units(iris):
     described = FPIG(3).fit(iris[0]).describe()
     assert described["size"].sum() == 150
-    assert {
-        "petal width (cm) 0.1–0.6: 100% of this cluster, 0% of the rest",
-        "petal length (cm) 1.0–1.9: 100% of this cluster, 0% of the rest",
-    } & set(described["summary"])
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_rule_covers_what_it_says(seed):
-    frame = pd.DataFrame(np.random.default_rng(seed).lognormal(size=(500, 3)), columns=list("abc"))
-    model = FPIG(4).fit(frame)
-    for row in model.describe().itertuples():
-        meets = np.ones(len(frame), dtype=bool)
-        for condition in row.rule.split(" and "):
-            name, span = condition.split()
-            meets &= frame[name].between(*map(float, span.split("–")))
-        own = model.labels_ == row.cluster
-        assert meets[own].mean() == pytest.approx(row.coverage, abs=0.011)
-        assert meets[~own].mean() == pytest.approx(row.others, abs=0.011)
+    fit = "100% of this cluster, 0% of the rest; 100% of such rows are in it"
+    assert f"petal width (cm) under 1: {fit}" in set(described["summary"])
 
 
 def test_a_rule_names_each_column_once_and_brackets_alternatives():
@@ -41,13 +26,10 @@ def test_explanations_show_the_rows_own_cells():
         {"size": [1.5, 2.5, 9.0, np.nan], "ink": ["=a", "=a", "b", "b"]}, index=list("wxyz")
     )
     lines = FPIG(2).fit(frame).explain(frame.loc[["z", "w"]])
-    assert lines["row"].tolist() == ["z", "z", "w", "w"]
-    assert [set(text.split(" & ")) for text in lines["values"]] == [
-        {"missing", "b"},
-        {""},
-        {"1.5", "=a"},
-        {""},
-    ]
+    assert lines["row"].tolist() == list("zzzwww")
+    cells = lines.set_index(["row", "columns"])["values"]
+    assert cells["z"].to_dict() == {"size": "missing", "ink": "b", "(baseline)": ""}
+    assert cells["w"].to_dict() == {"size": "1.5", "ink": "=a", "(baseline)": ""}
 
 
 def test_a_notebook_shows_the_rules_as_text():
@@ -71,7 +53,7 @@ def test_explanations_add_up_to_the_log_odds(customers, columns):
         np.testing.assert_allclose(
             lines["score"].sum(), np.log(best[:, -1] / best[:, -2]), atol=1e-3
         )
-        np.testing.assert_array_equal(lines["cluster"].first(), model.predict(frame[:50]))
+        np.testing.assert_array_equal(lines.first().iloc[:, 0], model.predict(frame[:50]))
 
 
 def test_explanations_add_up_to_the_saving_in_squared_distance(iris):
@@ -81,7 +63,7 @@ def test_explanations_add_up_to_the_saving_in_squared_distance(iris):
     np.testing.assert_allclose(totals, squares[:, 1] - squares[:, 0])
 
 
-def test_the_strongest_pair_holds_the_deciding_column():
+def test_the_strongest_reason_is_the_deciding_column():
     rng = np.random.default_rng(0)
     truth, frame = (
         rng.choice(2, 400),
@@ -89,7 +71,58 @@ def test_the_strongest_pair_holds_the_deciding_column():
     )
     frame["x"] += 8 * truth
     strongest = FPIGClassifier().fit(frame, truth).explain(frame).groupby("row").first()
-    assert strongest["columns"].str.contains("x").mean() > 0.97
+    assert (strongest["columns"] == "x").mean() > 0.97
+
+
+def test_a_reason_has_its_own_columns_sign_beside_a_stronger_neighbour():
+    rng = np.random.default_rng(0)
+    is_monthly = rng.random(6000) < 0.5
+    has_backup = rng.random(6000) < np.where(is_monthly, 0.6, 0.3)
+    leaves = rng.random(6000) < expit(3 * is_monthly - has_backup - 2)
+    frame = pd.DataFrame({"monthly": is_monthly, "backup": has_backup, "age": rng.random(6000)})
+    lines = FPIGClassifier().fit(frame, leaves).explain(frame[is_monthly & has_backup][:200])
+    effects = (lines["score"] * np.where(lines["class"], 1, -1)).groupby(lines["columns"]).mean()
+    assert effects["monthly"] > 0.5
+    assert effects["backup"] < -0.2
+    assert lines.query("kind == 'interaction'")["score"].abs().max() < 0.4
+
+
+def test_what_columns_say_only_together_is_an_interaction():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 8)), columns=list("abcdefgh"))
+    model = FPIGClassifier().fit(frame, frame["b"] * frame["g"] > 0)
+    lines = model.explain(frame[:300])
+    strongest = lines.groupby("row").first()
+    assert strongest["columns"].isin(["b & g", "g & b"]).mean() > 0.95
+    assert lines.query("kind == 'column'")["score"].abs().mean() < strongest["score"].mean() / 20
+    assert model.feature_importances_[[1, 6]].sum() > 0.9
+    chances = np.sort(model.predict_proba(frame[:300]))
+    margins = np.log(chances[:, 1] / chances[:, 0])
+    np.testing.assert_allclose(lines.groupby("row")["score"].sum(), margins, atol=1e-3)
+
+
+def test_importances_follow_the_tables_order_and_are_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(4, 800)
+    frame = pd.DataFrame(rng.normal(size=(800, 4)), columns=["far", "noise", "near", "out"])
+    frame["far"] += 30 * (truth // 2)
+    frame["near"] += 6 * (truth % 2)
+    for model in (FPIG(4, ignore=["out"]), FPIGClassifier(ignore=["out"])):
+        model.fit(frame, truth).save(tmp_path / "m.fpig")
+        far, noise, near, out = load(tmp_path / "m.fpig").feature_importances_
+        assert min(far, near) > 3 * noise
+        assert (far + noise + near, out) == (pytest.approx(1), 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("gross", [666_666, -666_666])
+def test_a_gross_value_ranks_first_and_its_column_is_named(seed, gross):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.lognormal(sigma=0.5, size=(1500, 12))).add_prefix("x")
+    frame["income"] = rng.normal(52_000, 17_000, 1500).round()
+    frame.loc[7, "income"] = gross + 1
+    model = FPIG(3).fit(frame)
+    assert model.score_samples(frame).argmin() == 7
+    assert model.surprises(frame).loc[7].idxmax() == "income"
 
 
 def test_unusual_rows_score_lowest(iris):

@@ -16,7 +16,7 @@ from fpig.models.clustering.structure import Structure, find_structure
 from fpig.models.clustering.validity import silhouette
 from fpig.models.feature_weights import learn_feature_weights
 from fpig.models.sample import BinnedSample, hard_responsibilities
-from fpig.models.scoring.blend import fit_blend
+from fpig.models.scoring.blend import Stacking
 from fpig.models.scoring.shapes import ShapeScorer
 from fpig.models.scoring.tables import TableScorer
 from fpig.numerics.softmax import best_labels
@@ -55,9 +55,13 @@ class Clustering:
         """Return the best grouping of one of the sizes and, if there were several, their scores."""
         if len(sizes) == 1:
             return _given(self._space, self._own_shapes, sizes.start, self._seed), None
-        search = MixtureSearch(self._space, sizes.start, self._seed)
+        shapes = self._own_shapes
+        # Along a shape all cuts are alike, so runs would agree on nothing.
+        search = MixtureSearch(
+            self._space, sizes.start, self._seed, not (shapes and shapes.has_gaps)
+        )
         responsibilities, curve = search.best(self._sample, sizes)
-        shapes, k = self._own_shapes, responsibilities.shape[1]
+        k = responsibilities.shape[1]
         if shapes is None or (k == 1 and not self._has_joint_shape_columns):
             return Grouping(responsibilities), curve
         natural = shapes.natural_size(best_labels(responsibilities))
@@ -101,8 +105,9 @@ class Clustering:
         sizes = np.bincount(labels, rows.weights)
         order = np.argsort(-sizes, kind="stable")
         kept = order[: np.count_nonzero(sizes)]
-        counts = [table[:, kept] for table in counts]
-        return Clusters(scorer.take(kept), counts, order.argsort()[labels])
+        scorer = scorer.take(kept)
+        counts = scorer.counts if isinstance(scorer, TableScorer) else [t[:, kept] for t in counts]
+        return Clusters(scorer, counts, order.argsort()[labels])
 
     @cached_property
     def _own_shapes(self) -> ShapeSearch | None:
@@ -147,9 +152,10 @@ def _fit_tables(
     """Return tables that reproduce the responsibilities, their counts and their labels."""
     rows, binning, labels = space.rows, space.binning, best_labels(responsibilities)
     k, n_folds = int(labels.max()) + 1, 1 if len(rows) <= 2 * constants.SEARCH_ROWS else 2
-    blend, counts = fit_blend(
+    stacking = Stacking(
         binning, rows, responsibilities[:, :k].copy(), space.feature_weights, n_folds, False
     )
+    blend, counts = stacking.fit()[0], stacking.counts
     scorer = TableScorer.from_counts(binning, blend, counts)
     scores = scorer.bin_scores(rows.bins)
     offsets = _offsets_against_emptiness(scores, labels)

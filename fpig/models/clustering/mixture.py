@@ -22,8 +22,8 @@ from fpig.numerics.softmax import best_labels
 class MixtureSearch:
     """Finds the responsibilities of all of a space's rows, from a coreset fit for k clusters."""
 
-    def __init__(self, space: FeatureSpace, k: int, seed: int) -> None:
-        self.space, self._seed = space, seed
+    def __init__(self, space: FeatureSpace, k: int, seed: int, by_consensus: bool = True) -> None:
+        self.space, self._seed, self._by_consensus = space, seed, by_consensus
         self._size = max(constants.SEARCH_ROWS, constants.SEARCH_ROWS_PER_CLUSTER * k)
 
     def given(self, k: int) -> np.ndarray:
@@ -79,7 +79,8 @@ class MixtureSearch:
             return responsibilities, {size: curve[size] for size in curve if size < k // 2} | finer
         if k > constants.FULLY_SEARCHED:
             return self._extended(chosen, search, search.best(k)), curve
-        runs = chain([self._extended(chosen, search, found)], self._reruns(curve, k))
+        reruns = self._reruns(curve, k) if self._by_consensus else ()
+        runs = chain([self._extended(chosen, search, found)], reruns)
         return medoid_run(runs, self.space.rows.weights), curve
 
     def _reruns(self, curve: Curve, k: int) -> Iterator[np.ndarray]:
@@ -127,7 +128,9 @@ class MixtureSearch:
     ) -> tuple[np.ndarray, "MixtureSearch"]:
         weights = self.space.rows.weights
         near = np.setdiff1d(np.arange(len(weights)), np.concatenate(far_clusters))
-        return near, MixtureSearch(self.space.take(near, weights[near]), k, self._seed)
+        return near, MixtureSearch(
+            self.space.take(near, weights[near]), k, self._seed, self._by_consensus
+        )
 
     def _joined(
         self, near: np.ndarray, found: np.ndarray, far_clusters: list[np.ndarray]

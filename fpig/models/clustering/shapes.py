@@ -64,6 +64,10 @@ class ShapeSearch:
         points = len(np.unique(row_hashes(self._rows.bins[self._columns], 0)))
         return points >= max(constants.SHAPE_LEAST_ROWS, self._n_rows / constants.CORE_NEIGHBOUR)
 
+    @property
+    def has_gaps(self) -> bool:
+        return self._tree.natural_size() > 1
+
     def natural_size(self, mixture: np.ndarray) -> int | None:
         """Return the number of shapes, or None if the mixture's clusters are the better count."""
         k = self._tree.natural_size()

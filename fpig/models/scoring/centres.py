@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fpig.models.scoring.scorer import Block, columns_to_pairs
+from fpig.models.scoring.effects import Effects
+from fpig.models.scoring.scorer import Block
 from fpig.numerics.kmeans import nearest_centres
 from fpig.table.column import Column
 from fpig.table.matrix import complete_numbers
@@ -35,9 +36,9 @@ class CentreScorer:
     def labels(self, block: Block) -> np.ndarray:
         return nearest_centres(self._points(block), self.centres * self.scales)[0]
 
-    def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
-        parts = -np.square((self.values(block) - self.centres[labels]) * self.scales)
-        return np.column_stack([columns_to_pairs(parts), np.zeros(len(labels))])
+    def effects(self, block: Block, label: int) -> Effects:
+        parts = -np.square((self.values(block) - self.centres[label]) * self.scales)
+        return Effects.of(np.arange(len(self.columns))[:, None], parts.T)
 
     def moved(
         self, block: Block, labels: np.ndarray, weights: np.ndarray, sizes: np.ndarray

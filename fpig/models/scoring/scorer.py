@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from fpig.models.scoring.effects import Effects
 from fpig.pairs.binning import Binning
 
 
@@ -20,6 +21,11 @@ class Block:
     @cached_property
     def bins(self) -> np.ndarray:
         return self.binning.bins(self.frame)
+
+    def take(self, rows: np.ndarray) -> "Block":
+        some = Block(self.frame.take(rows), self.binning)
+        vars(some)["bins"] = self.bins.take(rows, axis=1)
+        return some
 
 
 class Scorer(Protocol):
@@ -35,15 +41,5 @@ class Scorer(Protocol):
     def labels(self, block: Block) -> np.ndarray:
         """Return each row's winning label."""
 
-    def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
-        """Split each row's score for one label among its pairs and, last, a baseline."""
-
-
-def columns_to_pairs(parts: np.ndarray) -> np.ndarray:
-    """Share (n_rows, n_columns) parts evenly between each two adjacent columns' pair."""
-    if parts.shape[1] == 1:
-        return parts
-    pairs = (parts[:, :-1] + parts[:, 1:]) / 2
-    pairs[:, 0] += parts[:, 0] / 2
-    pairs[:, -1] += parts[:, -1] / 2
-    return pairs
+    def effects(self, block: Block, label: int) -> Effects:
+        """Split each row's score for one label among sets of the `chain`'s columns."""

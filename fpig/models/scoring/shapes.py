@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fpig.models.scoring.effects import Effects, join_effects
 from fpig.models.scoring.scorer import Block
 from fpig.numerics.softmax import best_labels
 from fpig.pairs.binning import Binning
@@ -80,10 +81,12 @@ class ShapeScorer:
     def labels(self, block: Block) -> np.ndarray:
         return best_labels(self.scores(block))
 
-    def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
-        constants, n_pairs = self.constants[labels].astype(np.float64), len(self.columns) - 1
-        entries = self.scores(block)[np.arange(len(labels)), labels] - constants
-        return np.column_stack([*[entries / n_pairs] * n_pairs, constants])
+    def effects(self, block: Block, label: int) -> Effects:
+        # No column of a shape says anything without the others.
+        constant = float(self.constants[label])
+        entries = self.scores(block)[None, :, label].astype(np.float64) - constant
+        together = Effects.of([range(len(self.columns))], entries)
+        return join_effects([Effects.baseline(constant, len(block.frame)), together])
 
     @cached_property
     def _tables(self) -> ScoreTables:

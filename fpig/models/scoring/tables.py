@@ -8,12 +8,13 @@ import numpy as np
 
 from fpig.models.scoring.blend import Blend
 from fpig.models.scoring.discriminant import discriminant_terms
-from fpig.models.scoring.scorer import Block, columns_to_pairs
+from fpig.models.scoring.effects import Decomposition, Effects, LookUps, join_effects, set_keys
+from fpig.models.scoring.scorer import Block
 from fpig.models.scoring.terms import TermEstimator, label_sizes, log_priors
 from fpig.numerics.softmax import best_labels
 from fpig.pairs.binning import COARSE_SLOTS, Binning
 from fpig.pairs.incidence import ScoreTables
-from fpig.pairs.tokens import BINS, EDGES, NODES, Paths, Tables, tiles
+from fpig.pairs.tokens import BINS, EDGES, NODES, Paths, Tables, chain_windows, tiles
 
 
 @dataclass(frozen=True)
@@ -29,20 +30,22 @@ class TableScorer:
     terms: Tables
     linear: np.ndarray
     constants: np.ndarray
+    counts: Tables
 
     @classmethod
     def from_counts(cls, binning: Binning, blend: Blend, counts: Tables) -> "TableScorer":
         sizes = label_sizes(counts[BINS], binning)
         terms = TermEstimator(binning, blend.feature_weights).terms(counts)
         linear = discriminant_terms(blend.embedding, counts[BINS], sizes, len(binning.names))
-        return cls(binning, blend, terms, linear, (log_priors(sizes) + blend.offsets).astype("f4"))
+        constants = (log_priors(sizes) + blend.offsets).astype(np.float32)
+        return cls(binning, blend, terms, linear, constants, counts)
 
     def take(self, labels: np.ndarray) -> "TableScorer":
         """Return the scorer of some labels, renumbered in the order given."""
         blend = replace(self.blend, offsets=self.blend.offsets[labels])
-        terms = [table[:, labels] for table in self.terms]
+        terms, counts = ([table[:, labels] for table in own] for own in (self.terms, self.counts))
         return TableScorer(
-            self.binning, blend, terms, self.linear[:, labels], self.constants[labels]
+            self.binning, blend, terms, self.linear[:, labels], self.constants[labels], counts
         )
 
     @property
@@ -59,11 +62,14 @@ class TableScorer:
     def labels(self, block: Block) -> np.ndarray:
         return np.concatenate([best_labels(scores) for scores in self._tile_scores(block.bins)])
 
-    def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
-        pairs = self._full.pair_scores(block.bins, labels)
-        if len(odd := self._rows_with_unexpected_gaps(block.bins)):
-            pairs[odd] = self._fallback.pair_scores(block.bins[:, odd], labels[odd])
-        return np.column_stack([pairs, self.constants[labels]])
+    def effects(self, block: Block, label: int) -> Effects:
+        parts = [Effects.baseline(self.constants[label], len(block.frame))]
+        is_odd = np.zeros(len(block.frame), bool)
+        is_odd[self._rows_with_unexpected_gaps(block.bins)] = True
+        parts += [part.of_rows(~is_odd) for part in self._full.effects(block.bins, label)]
+        if is_odd.any():
+            parts += [part.of_rows(is_odd) for part in self._fallback.effects(block.bins, label)]
+        return join_effects(parts)
 
     def _tile_scores(self, bins: np.ndarray) -> Iterator[np.ndarray]:
         has_gaps = (bins.max(axis=1) >= self._first_unexpected).any()
@@ -98,7 +104,8 @@ class _BlendedTables:
     def __init__(
         self, scorer: TableScorer, coefficients: list[float], linear: np.ndarray | float
     ) -> None:
-        self._paths = Paths(scorer.binning)
+        self._paths, self._counts = Paths(scorer.binning), scorer.counts
+        self._decompositions: dict[int, list[Decomposition]] = {}
         self._by_kind = {BINS: scorer.terms[BINS] * coefficients[BINS] + linear}
         for kind in (NODES, EDGES):
             if coefficients[kind] and len(scorer.terms[kind]):
@@ -108,13 +115,23 @@ class _BlendedTables:
     def scores(self, bins: np.ndarray) -> np.ndarray:
         return self._tables.add_up([self._paths.tokens(kind, bins) for kind in self._by_kind])
 
-    def pair_scores(self, bins: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        entries = {
-            kind: table[self._paths.tokens(kind, bins), labels].T.astype(np.float64)
-            for kind, table in self._by_kind.items()
-        }
-        pairs = columns_to_pairs(entries[BINS]) + entries.get(NODES, 0)
-        if EDGES in entries:
-            pairs[:, :-1] += entries[EDGES] / 2
-            pairs[:, 1:] += entries[EDGES] / 2
-        return pairs
+    def effects(self, bins: np.ndarray, label: int) -> list[Effects]:
+        """A bin's term stays as it is, so that 0 means no evidence either way."""
+        entries = self._by_kind[BINS][self._paths.tokens(BINS, bins), label]
+        if label not in self._decompositions:
+            kinds = [kind for kind in self._by_kind if kind != BINS]
+            self._decompositions[label] = [Decomposition(self._look_ups(k, label)) for k in kinds]
+        singles = Effects(set_keys(chain_windows(len(bins), 1)), entries)
+        return [singles, *(one.effects(bins) for one in self._decompositions[label])]
+
+    def _look_ups(self, kind: int, label: int) -> LookUps:
+        binning = self._paths.binning
+        groups = binning.medium if kind == NODES else binning.coarse
+        columns = chain_windows(len(groups), kind + 1)
+        shape = len(columns), *[int(groups[0, -1]) + 1] * (kind + 1)
+        values = self._by_kind[kind][:, label].reshape(shape)
+        return LookUps(columns, groups[columns], values, self._pooled[kind].reshape(shape))
+
+    @cached_property
+    def _pooled(self) -> Tables:
+        return [table.sum(axis=1) for table in self._counts]

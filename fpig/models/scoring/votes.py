@@ -1,11 +1,13 @@
 """The scorer of `method="paper"`: each of a row's edges splits one vote among its classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fpig.models.scoring.effects import Effects, join_effects
 from fpig.models.scoring.scorer import Block
 from fpig.pairs.incidence import ScoreTables
+from fpig.pairs.tokens import chain_windows
 from fpig.pairs.whole_numbers import PAPER_METHOD, Runs
 from fpig.table.column import Column
 from fpig.table.matrix import complete_numbers
@@ -19,6 +21,7 @@ class VoteScorer:
     nodes: Runs
     edges: Runs
     sizes: np.ndarray
+    class_weights: np.ndarray | float = 1.0
 
     @classmethod
     def count(
@@ -35,7 +38,7 @@ class VoteScorer:
 
     def __add__(self, other: "VoteScorer") -> "VoteScorer":
         nodes, edges = self.nodes + other.nodes, self.edges + other.edges
-        return VoteScorer(self.columns, nodes, edges, self.sizes + other.sizes)
+        return replace(self, nodes=nodes, edges=edges, sizes=self.sizes + other.sizes)
 
     @property
     def chain(self) -> list[str]:
@@ -48,19 +51,19 @@ class VoteScorer:
     def labels(self, block: Block) -> np.ndarray:
         return self.scores(block).argmax(axis=1)
 
-    def pair_scores(self, block: Block, labels: np.ndarray) -> np.ndarray:
+    def effects(self, block: Block, label: int) -> Effects:
         tokens, votes = self._ballots(block)
-        pairs = votes[tokens, labels].T
-        if len(self.columns) > 2:
-            padded = np.pad(pairs, ((0, 0), (1, 1)))
-            pairs = (padded[:, :-1] + padded[:, 1:]) / 2
-        return np.column_stack([pairs, self._tie_breaks()[labels]])
+        runs = chain_windows(len(self.columns), 3 if len(self.columns) > 2 else 2)
+        baseline = Effects.baseline(self._tie_breaks()[label], len(block.frame))
+        return join_effects([baseline, Effects.of(runs, votes[tokens, label])])
 
     def _ballots(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         runs = self.edges if len(self.columns) > 2 else self.nodes
         tokens = runs.find(complete_numbers(self.columns, block.frame, PAPER_METHOD))
-        votes = runs.counts / np.maximum(runs.counts.sum(axis=1, keepdims=True), 1e-300)
+        counts = runs.counts * self.class_weights
+        votes = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
         return tokens, np.pad(votes, ((0, 1), (0, 0)))
 
     def _tie_breaks(self) -> np.ndarray:
-        return 1e-4 * self.sizes / self.sizes.sum()
+        sizes = self.sizes * self.class_weights
+        return 1e-4 * sizes / max(sizes.sum(), 1e-300)

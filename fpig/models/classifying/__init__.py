@@ -1,0 +1,1 @@
+"""How the classifier learns its tables."""
