@@ -11,8 +11,8 @@ from fpig.pairs.tokens import BINS, NODES, Paths, Tables
 from fpig.table.matrix import number_source
 
 _QUANTILES = np.array([0.05, 0.25, 0.75, 0.95])
-_BINNED_TAIL = 3.0  # In tail lengths: so far out, the bins still tell how rare a value is.
-_TAIL_SHAPE = 0.05  # Of a generalised Pareto distribution: a little heavier than an exponential.
+_BINNED_TAIL = 2.0  # In tail lengths: so far out, the bins still tell how rare a value is.
+_TAIL_SHAPE = 0.01  # Of a generalised Pareto distribution: a little heavier than an exponential.
 _GREATEST_SHARE = 0.1  # Of one bin, so that a spike at zero leaves its column a tail.
 
 

@@ -94,7 +94,7 @@ def test_what_columns_say_only_together_is_an_interaction():
     strongest = lines.groupby("row").first()
     assert strongest["columns"].isin(["b & g", "g & b"]).mean() > 0.95
     assert lines.query("kind == 'column'")["score"].abs().mean() < strongest["score"].mean() / 20
-    assert model.feature_importances_[[1, 6]].sum() > 0.9
+    assert np.delete(model.feature_importances_, [1, 6]).max() < 0.05
     chances = np.sort(model.predict_proba(frame[:300]))
     margins = np.log(chances[:, 1] / chances[:, 0])
     np.testing.assert_allclose(lines.groupby("row")["score"].sum(), margins, atol=1e-3)

@@ -39,13 +39,14 @@ def boost(
     """Return the tables that improve on rows' held-out `scores`, if any do.
 
     A round either chooses freely, or starts from one of the `interactions`: whichever gained most
-    when it was last tried. There are at most as many tables as rows.
+    when it was last tried. The rounds stop before there are more tables than rows.
     """
     booster, n_rows = _Booster(binning, rows, labels, scores), len(rows)
     n_learning = n_rows - int(_VALIDATION_SHARE * n_rows)
     most = min(_MOST_ROUNDS, n_rows // len(booster.classes), int(_MOST_WORK / scores.size))
     starts: list[Interaction | None] = [*interactions, None]
-    gains, rounds = np.full(len(starts), np.inf), []
+    gains = np.full(len(starts), np.inf)
+    rounds: list[_Round] = []
     least, kept, best_odds = booster.loss(n_learning), 0, booster.odds
     while len(rounds) < min(most, max(kept, len(interactions)) + _PATIENCE):
         start = int(gains.argmax())
@@ -57,12 +58,13 @@ def boost(
     rounds[kept:] = [booster.step(n_rows, None) for _ in range(int(_LAST_ROUNDS * kept))]
     if not kept:
         return None
-    parts = (np.concatenate(part) for part in list(zip(*rounds, strict=True))[:-1])
+    *parts, _ = zip(*rounds, strict=True)
+    classes, columns, groups, values = map(np.concatenate, parts)
     counts = np.array([np.bincount(own, rows.weights, binning.slots) for own in rows.bins])
     # A number between two that were seen is no stranger. A new level or a first gap is.
     is_known = counts > 0
     is_known[binning.is_number, :-1] = True
-    return BoostedTables.of(*parts, counts, is_known)
+    return BoostedTables.of(classes, columns, groups, values, counts, is_known)
 
 
 class _Booster:

@@ -148,7 +148,7 @@ def _count_siblings(
     histograms: np.ndarray,
 ) -> None:
     """Count the rows of the smaller of two nodes. The other has the rest of their parent's."""
-    lead = 0
+    lead = np.int64(0)
     for at in range(len(nodes)):
         lead += np.int64(nodes[at] == left) - np.int64(nodes[at] == left + 1)
     node, count = left + (lead > 0 and left > 1), 0

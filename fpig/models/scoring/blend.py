@@ -149,7 +149,9 @@ class Stacking:
                         in_fold,
                         ScoreTables([terms]).add_up([self._paths.tokens(kind, bins)]),
                     )
-            others = [partial(one.scores, without=held_out) for one in self._discriminants]
+            others: list[ExtraScores] = [
+                partial(one.scores, without=held_out) for one in self._discriminants
+            ]
             for number, scores in enumerate([*others, *extras], len(KINDS)):
                 if number in wanted:
                     yield number, in_fold, scores(rows)

@@ -86,7 +86,8 @@ class BoostedTables:
 
     @cached_property
     def _entries(self) -> np.ndarray:
-        entries = self.values[:, leaf_of.py_func(*np.indices(np.subtract(_SHAPE, 1)))]
+        leaves = leaf_of.py_func(*np.indices([size - 1 for size in _SHAPE]))
+        entries = self.values.take(leaves, axis=1)
         for axis, margin in enumerate(self._margins, 1):
             means = np.einsum("t...g,tg->t...", np.moveaxis(entries, axis, -1), margin[:, :-1])
             entries = np.append(entries, np.expand_dims(means, axis), axis)

@@ -66,6 +66,15 @@ class ValueTable:
         more = _count(self.positions(frame), labels, weights, self.counts.shape)
         return replace(self, counts=self.counts + more)
 
+    def deviate(self) -> float:
+        """Return how far values differ within their bins: chi-square, as a normal deviate."""
+        pooled = self._pooled.astype(np.float64)
+        shares = pooled / np.maximum(pooled.sum(axis=1, keepdims=True), 1e-300)
+        expected = shares[self.bins] * self.counts.sum(axis=1, keepdims=True)
+        statistic = (np.square(self.counts - expected) / np.maximum(expected, 1e-300)).sum()
+        freedom = np.maximum(np.bincount(self.bins) - 1, 0) @ ((pooled > 0).sum(axis=1) - 1)
+        return float((statistic - freedom) / np.sqrt(2 * max(freedom, 1)))
+
     @cached_property
     def _index(self) -> pd.Index:
         return pd.Index(self.values)
@@ -86,7 +95,7 @@ def find_value_tables(
 ) -> list[tuple[ValueTable, np.ndarray]]:
     """Return the tables whose values tell more than their bins, each with its rows' positions."""
     found = []
-    pools = (binning.lows < binning.highs).any(axis=1)
+    pools = np.max(binning.lows < binning.highs, axis=1)
     for at, levels in binning.level_bins.items():
         pools[at] = binning.frequencies[at, len(levels)] > 0
     for at in np.flatnonzero(pools).tolist():
@@ -98,7 +107,7 @@ def find_value_tables(
         homes[positions] = bins[at]
         counts = _count(positions, labels, weights, (len(values), n_labels))
         table = ValueTable(column, values, counts, homes[:-1])
-        if (deviate := _deviate(table)) > _SURE:
+        if (deviate := table.deviate()) > _SURE:
             found.append((deviate, table, positions))
     found.sort(key=lambda one: -one[0])
     return [(table, positions) for _, table, positions in found[:_MOST_TABLES]]
@@ -134,13 +143,3 @@ def _log_lifts(counts: np.ndarray, pooled: np.ndarray) -> np.ndarray:
     shares = (pooled + 1 / pooled.shape[1]) / (pooled.sum(axis=1, keepdims=True) + 1)
     sizes = counts.sum(axis=1, keepdims=True)
     return np.log((counts / shares + _PSEUDO_ROWS) / (sizes + _PSEUDO_ROWS))
-
-
-def _deviate(table: ValueTable) -> float:
-    """Return how far values differ within their bins: Pearson's statistic, as a normal deviate."""
-    pooled = table._pooled.astype(np.float64)
-    shares = pooled / np.maximum(pooled.sum(axis=1, keepdims=True), 1e-300)
-    expected = shares[table.bins] * table.counts.sum(axis=1, keepdims=True)
-    statistic = (np.square(table.counts - expected) / np.maximum(expected, 1e-300)).sum()
-    freedom = np.maximum(np.bincount(table.bins) - 1, 0) @ ((pooled > 0).sum(axis=1) - 1)
-    return float((statistic - freedom) / np.sqrt(2 * max(freedom, 1)))
