@@ -61,12 +61,12 @@ def _scan(
 ) -> None:
     blocks, points, best, rows, sums = borrowed((blocks, points, best, rows, sums))
     tile = max(_TILE_BYTES // (4 * BLOCK_ROWS * blocks.shape[1]), 1)
-    last = best.shape[1] - 1
+    last, weights = best.shape[1] - 1, np.ones(blocks.shape[1], np.float32)
     for start in range(0, len(blocks), tile):
         for query in range(len(points)):
             point, kept, found = points[query], best[query], rows[query]
             for block in range(start, min(start + tile, len(blocks))):
-                lanes = gower_sums_within(blocks, block, point, kept[last], sums)
+                lanes = gower_sums_within(blocks, block, point, weights, kept[last], sums)
                 while lanes:
                     lane = lowest_bit(lanes)
                     lanes &= lanes - 1

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fpig.models.clusterer import FPIG as FPIG
     from fpig.reports.classifier import write_classifier_report as write_classifier_report
     from fpig.reports.clusters import write_cluster_report as write_cluster_report
+    from fpig.reports.drift import write_drift_report as write_drift_report
     from fpig.table.reading import read_chunks as read_chunks
     from fpig.table.reading import read_table as read_table
     from fpig.vectors.index import VectorIndex as VectorIndex
@@ -50,6 +51,7 @@ _HOMES = {
     "read_table": "fpig.table.reading",
     "write_classifier_report": "fpig.reports.classifier",
     "write_cluster_report": "fpig.reports.clusters",
+    "write_drift_report": "fpig.reports.drift",
     "write_graph": "fpig.graph.export",
 }
 # Without the images extra, `from fpig import *` must still work.

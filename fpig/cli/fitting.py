@@ -9,6 +9,9 @@ from fpig.cli.console import note, printable
 from fpig.errors import InputError
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from fpig.models.clusterer import FPIG
     from fpig.table.reading import TableFile
     from fpig.table.schema import Schema
 
@@ -108,6 +111,13 @@ def quiet_column_warnings() -> None:
     from fpig.table.schema import ColumnWarning
 
     warnings.simplefilter("ignore", ColumnWarning)
+
+
+def cluster_columns(model: "FPIG", labels: "np.ndarray") -> dict[str, Any]:
+    """Return the columns that give rows their clusters' numbers and names."""
+    import pandas as pd
+
+    return {"cluster": labels, "cluster_name": pd.Categorical.from_codes(labels, model.names_)}
 
 
 def counted(number: int, thing: str) -> str:

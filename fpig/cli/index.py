@@ -13,6 +13,7 @@ from fpig.cli.console import note, print_frame, print_json, progress
 from fpig.cli.options import (
     AsJson,
     Categorical,
+    ColumnWeights,
     Ignore,
     IndexPath,
     Missing,
@@ -162,6 +163,7 @@ def search(
     file: TablePath,
     reading: Reading,
     k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="Hits for each row.")] = 10,
+    weight: ColumnWeights = None,
     where: Annotated[
         list[str] | None,
         typer.Option(
@@ -185,12 +187,14 @@ def search(
 ) -> None:
     """Find the nearest indexed rows, by Gower distance, to each row of FILE (numbered from 0).
 
+    FILE may have only some of the columns; the others then do not count.
+
     \b
     Example:
       fpig index search cars.fpig wanted.csv -k 5 --where fuel=diesel --where price=..9000 --rows
     """
     check_outputs([index, file], output, as_json=as_json)
-    opened = _open(index)
+    weights, opened = fitting.parse_weights(weight), _open(index)
     conditions = _conditions(where, opened) if where else None
     table = _table(file, None, reading, opened)
 
@@ -199,7 +203,13 @@ def search(
     def hits(advance: Callable[[float], None]) -> Iterator["pd.DataFrame"]:
         for queries in table.frames(max(_SEARCH_HITS // k, 1), advance):
             found = opened.search(
-                queries, k, where=conditions, cluster=cluster or None, rows=rows, shared_pairs=pairs
+                queries,
+                k,
+                weights=weights,
+                where=conditions,
+                cluster=cluster or None,
+                rows=rows,
+                shared_pairs=pairs,
             )
             if pairs and (output or not as_json):
                 shared = ["; ".join(map(" + ".join, hit)) for hit in found["shared_pairs"]]

@@ -13,7 +13,18 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from fpig import __version__
-from fpig.cli import classify, cluster, evaluate, graph, images, index, predict, streams, words
+from fpig.cli import (
+    classify,
+    cluster,
+    drift,
+    evaluate,
+    graph,
+    images,
+    index,
+    predict,
+    streams,
+    words,
+)
 from fpig.cli.console import note, printable
 from fpig.errors import FpigError, FpigWarning
 
@@ -28,6 +39,7 @@ app = typer.Typer(
 app.command()(cluster.cluster)
 app.command()(classify.classify)
 app.command()(predict.predict)
+app.command()(drift.drift)
 app.command()(evaluate.evaluate)
 app.command()(graph.graph)
 app.add_typer(index.app, name="index")

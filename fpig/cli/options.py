@@ -15,10 +15,17 @@ TablePath = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV (also gzipped), Excel, Parquet, ARFF or .npy; - for standard input.",
+        help="CSV, Excel, Parquet, SQLite, JSON Lines and more; - for standard input.",
     ),
 ]
 IndexPath = Annotated[Path, typer.Argument(metavar="INDEX", help="The index file.")]
+ModelPath = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model from `cluster` or `classify --save`.")
+]
+Rename = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OLD=NEW", help="Read the file's column OLD as NEW. Repeatable."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[
     Path | None,
@@ -67,6 +74,7 @@ READING = {
     "encoding": (str, "NAME", "The text encoding, such as cp1252. Default: Unicode."),
     "header": (int, "ROW", "The row of column names, from 1; 0 for none. Default: found."),
     "sheet": (str, "NAME", "The Excel sheet. Default: the largest."),
+    "table": (str, "NAME", "The table of a SQLite file, or the file in a zip, if several."),
     "all_rows": (bool, None, "Take rows that look like units, totals or notes for data too."),
 }
 

@@ -26,9 +26,7 @@ _RESULT_CELLS = 2_000_000
 
 @options.reads_tables
 def predict(
-    model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A model from `cluster` or `classify --save`.")
-    ],
+    model: options.ModelPath,
     file: options.TablePath,
     reading: options.Reading,
     output: options.Output = None,
@@ -44,10 +42,7 @@ def predict(
     unusual: Annotated[
         bool, typer.Option("--unusual", help="Add that score, and the values that are unusual.")
     ] = False,
-    rename: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OLD=NEW", help="Read the file's column OLD as NEW. Repeatable."),
-    ] = None,
+    rename: options.Rename = None,
     allow_drift: Annotated[
         bool, typer.Option("--allow-drift", help="Go on if a column is unlike what it was at fit.")
     ] = False,
@@ -55,9 +50,9 @@ def predict(
 ) -> None:
     """Label a table's rows with a saved model.
 
-    It adds a `cluster` or `predicted` column. Columns are matched by name. Without -o, the rows
-    go to standard output as CSV. Nothing is written if a column that matters is now mostly
-    empty, unseen levels or out of range.
+    It adds `cluster` and `cluster_name`, or `predicted`. Columns are matched by name. Without -o,
+    the rows go to standard output as CSV. Nothing is written if a column that matters is now
+    mostly empty, unseen levels or out of range.
 
     \b
     Examples:
@@ -126,6 +121,8 @@ class _Answers:
             return self(blank).iloc[:0]
         model = self.model
         columns = {self.name: model.predict(frame)}
+        if self.name == "cluster":
+            columns = fitting.cluster_columns(model, columns["cluster"])
         if self.probabilities:
             shares = model.predict_proba(frame).astype(float).round(6)
             labels = getattr(model, "classes_", range(shares.shape[1]))

@@ -61,8 +61,8 @@ def shorten(value: object, width: float, size: float) -> str:
 
 
 def words(value: object) -> list[str]:
-    """Split text where a line may break: after spaces and underscores."""
-    return re.split("(?<=[ _])", one_line(value))
+    """Split text where a line may break: after spaces and underscores, and within camelCase."""
+    return re.split("(?<=[ _])|(?<=[a-z]{2})(?=[A-Z])", one_line(value))
 
 
 def wrap(value: object, width: float, size: float, most_lines: int) -> list[str]:

@@ -37,11 +37,20 @@ class Scope(NamedTuple):
     first: int
 
 
+class Weights(NamedTuple):
+    """How much each column counts, at most 1: exactly, in float32, and in all."""
+
+    exact: np.ndarray
+    rough: np.ndarray
+    total: float
+
+
 class _Batch(NamedTuple):
     """Some queries with their best rows so far, and room to work in."""
 
     cells: np.ndarray
     points: np.ndarray
+    weights: Weights
     distances: np.ndarray
     rows: np.ndarray
     slacks: np.ndarray  # Negative once a query has finished.
@@ -54,6 +63,7 @@ class _Batch(NamedTuple):
 class _Query(NamedTuple):
     cells: np.ndarray
     point: np.ndarray
+    weights: Weights
     slack: float
     distances: np.ndarray  # With `rows`, a heap whose root is the worst of the best so far.
     rows: np.ndarray
@@ -62,7 +72,8 @@ class _Query(NamedTuple):
 class Nearest:
     """The best rows so far for each query. Offer it each segment, then call `finish`."""
 
-    def __init__(self, ranges: Ranges, queries: int, k: int) -> None:
+    def __init__(self, ranges: Ranges, weights: np.ndarray, queries: int, k: int) -> None:
+        self._weights = Weights(weights, weights.astype(np.float32), float(weights.sum()))
         self._ranges = ranges
         self._distances = np.full((queries, k), np.inf)
         self._rows = np.full((queries, k), -1)
@@ -78,6 +89,7 @@ class Nearest:
                 batch = _Batch(
                     cells[some],
                     points[some],
+                    self._weights,
                     self._distances[some],
                     self._rows[some],
                     np.empty(count),
@@ -116,7 +128,12 @@ def _search(
 @kernel(inline="always")
 def _query(batch: _Batch, at: int) -> _Query:
     return _Query(
-        batch.cells[at], batch.points[at], batch.slacks[at], batch.distances[at], batch.rows[at]
+        batch.cells[at],
+        batch.points[at],
+        batch.weights,
+        batch.slacks[at],
+        batch.distances[at],
+        batch.rows[at],
     )
 
 
@@ -127,7 +144,14 @@ def _visit_nearest_runs(
     """Visit runs in order of their bounds while that pays, and say whether none is left."""
     query, bounds, sums = _query(batch, at), batch.run_bounds[at], batch.sums[at]
     for box in range(len(blocks.run_boxes)):
-        gower_sums_within(blocks.run_boxes, box, query.point, MISSING, bounds[box * BLOCK_ROWS :])
+        gower_sums_within(
+            blocks.run_boxes,
+            box,
+            query.point,
+            query.weights.rough,
+            MISSING,
+            bounds[box * BLOCK_ROWS :],
+        )
     left = runs = len(blocks.run_starts) - 1
     for run in range(runs):
         batch.waiting[run] = run
@@ -174,7 +198,9 @@ def _scan_other_runs(blocks: Blocks, scope: Scope, spans: np.ndarray, batch: _Ba
 @kernel(inline="always")
 def _near_blocks(blocks: Blocks, query: _Query, run: int, bounds: np.ndarray) -> int:
     """Return a bit for each block of a run that could hold a winner."""
-    near = gower_sums_within(blocks.block_boxes, run, query.point, _limit(query), bounds)
+    near = gower_sums_within(
+        blocks.block_boxes, run, query.point, query.weights.rough, _limit(query), bounds
+    )
     return near & _every_block(blocks, run)
 
 
@@ -199,7 +225,9 @@ def _prepare(point: np.ndarray, categorical: np.ndarray) -> float:
 def _limit(query: _Query) -> np.float32:
     """Return the float32 sum above which a row is surely farther than the k-th best."""
     width = len(query.point)
-    return np.float32(query.distances[0] * width * (1 + (width + 4) * _ROUNDING) + query.slack)
+    return np.float32(
+        query.distances[0] * query.weights.total * (1 + (width + 4) * _ROUNDING) + query.slack
+    )
 
 
 @_step
@@ -252,9 +280,10 @@ def _visit(
             continue
         if blocks.twins[block] == lost_twin:
             continue
-        mask = (
-            gower_sums_within(blocks.points, block, query.point, limit, sums) & scope.masks[block]
+        near = gower_sums_within(
+            blocks.points, block, query.point, query.weights.rough, limit, sums
         )
+        mask = near & scope.masks[block]
         while mask:
             lane = _least(sums, mask)
             mask &= ~(1 << lane)
@@ -289,8 +318,8 @@ def _offer(blocks: Blocks, scope: Scope, spans: np.ndarray, query: _Query, row: 
     for at in range(len(spans)):
         gap = abs(cells[at] - query.cells[at]) / spans[at]
         gap = gap if gap < 1 else 1.0
-        total += 0.0 if cells[at] == query.cells[at] else gap
-    distance, row = total / len(spans), scope.first + row
+        total += 0.0 if cells[at] == query.cells[at] else gap * query.weights.exact[at]
+    distance, row = total / query.weights.total, scope.first + row
     distances, rows = query.distances, query.rows
     if (distance, row) > (distances[0], rows[0]):
         return False

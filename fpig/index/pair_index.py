@@ -125,6 +125,7 @@ class PairIndex(Index[LoadedView]):
         queries: Table | pd.Series,
         k: int = 10,
         *,
+        weights: Mapping[Any, float] | None = None,
         where: Mapping[Any, object] | None = None,
         cluster: int | Iterable[int] | None = None,
         rows: bool = False,
@@ -139,8 +140,11 @@ class PairIndex(Index[LoadedView]):
         Parameters
         ----------
         queries : DataFrame or array, or one row as a Series or dict
+            Named columns may be only some of the index's; the others then do not count.
         k : int, default=10
             With fewer matches, the list is shorter.
+        weights : dict, optional
+            How much each named column counts in the mean; the others count 1.
         where : dict, optional
             For a column: a value, a list of values, None for missing, or a tuple (low, high)
             that includes its ends, either of which may be None.
@@ -158,12 +162,14 @@ class PairIndex(Index[LoadedView]):
         """
         k, filtered = checked_count("k", k), where is not None or cluster is not None
         if self._in_memory and not (filtered or rows):
-            return Hits.find(self._current(), queries, k).frame(None, shared_pairs)
+            return Hits.find(self._current(), queries, k, weights).frame(None, shared_pairs)
         with self._store.read() as tx:
             view, narrow = self._view(tx), None
             if filtered:
                 narrow = partial(Filter(view.ranges.schema, where, cluster).narrow, tx)
-            return Hits.find(view, queries, k, narrow).frame(tx if rows else None, shared_pairs)
+            return Hits.find(view, queries, k, weights, narrow).frame(
+                tx if rows else None, shared_pairs
+            )
 
     def postings(self, *nodes: Node | Iterable[Node]) -> pd.Index:
         """List the rows on a node, an edge or a path of `graph()`.

@@ -1,6 +1,6 @@
 """A search, from the user's queries to a frame of hits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from fpig.index.intake import one_row_as_table
 from fpig.index.lookup import shared_pairs
 from fpig.index.nearest import Nearest, Scope
+from fpig.index.queries import aligned_queries, query_weights
 from fpig.index.values import Values
 from fpig.index.view import Part, View
 from fpig.store.file import Transaction
@@ -40,16 +41,30 @@ class Hits:
 
     @classmethod
     def find(
-        cls, view: View, queries: Any, k: int, narrow: Callable[[Part], Scope] | None = None
+        cls,
+        view: View,
+        queries: Any,
+        k: int,
+        weights: Mapping[Any, float] | None = None,
+        narrow: Callable[[Part], Scope] | None = None,
     ) -> "Hits":
         """Search all live rows, or those that `narrow` leaves."""
-        schema = view.ranges.schema
+        schema, absent = view.ranges.schema, list[int]()
         if isinstance(queries, pd.DataFrame) and not len(queries):
             frame, values, k = queries, Values(np.zeros((0, len(schema.used))), {}), 0
         else:
-            frame = schema.align(one_row_as_table(queries))
+            stored = [*view.catalogue.columns, view.catalogue.id_name]
+            frame, absent = aligned_queries(schema, stored, one_row_as_table(queries))
             values = view.read_queries(frame)
-        nearest = Nearest(view.ranges, len(frame), min(k, len(view.catalogue)))
+            if absent:
+                values.cells[:, absent] = np.nan  # In a column of marks, a blank is a value.
+                values.levels.update((at, {}) for at in absent if at in values.levels)
+        nearest = Nearest(
+            view.ranges,
+            query_weights(schema, weights, absent),
+            len(frame),
+            min(k, len(view.catalogue)),
+        )
         for part in view.parts() if k else ():
             scope = part.scope if narrow is None else narrow(part)
             nearest.search(part.contents.blocks, scope, values.coded_as(part.contents.values))

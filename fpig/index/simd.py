@@ -22,8 +22,10 @@ def _pick(builder: Any, comparison: str, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def gower_sums_within(_: Any, table: Any, item: Any, query: Any, limit: Any, sums: Any) -> Any:
-    """Write each lane's Σ min(gap, 1) to `sums`; return a bit for each that is at most `limit`.
+def gower_sums_within(
+    _: Any, table: Any, item: Any, query: Any, weights: Any, limit: Any, sums: Any
+) -> Any:
+    """Write each lane's Σ weight × min(gap, 1) to `sums`; return a bit for each within `limit`.
 
     `table` is C-ordered float32: rows shaped (items, columns, BLOCK_ROWS), or boxes shaped
     (items, columns, 2, BLOCK_ROWS), whose gap is the query's distance from [low, high].
@@ -31,16 +33,17 @@ def gower_sums_within(_: Any, table: Any, item: Any, query: Any, limit: Any, sum
     boxes = table.ndim == 4
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cells, wanted, out = (
+        cells, wanted, factors, out = (
             context.make_array(signature.args[at])(context, builder, arguments[at])
-            for at in (0, 2, 4)
+            for at in (0, 2, 3, 5)
         )
         vectors = builder.bitcast(cells.data, _VECTOR.as_pointer())
         first = builder.mul(arguments[1], wanted.nitems)
         total = cgutils.alloca_once_value(builder, _VECTOR(None))
         with cgutils.for_range(builder, wanted.nitems) as loop:
-            value = repeat(
-                builder, builder.load(builder.gep(wanted.data, [loop.index])), BLOCK_ROWS
+            value, weight = (
+                repeat(builder, builder.load(builder.gep(array.data, [loop.index])), BLOCK_ROWS)
+                for array in (wanted, factors)
             )
             at = builder.add(first, loop.index)
             if boxes:
@@ -55,10 +58,11 @@ def gower_sums_within(_: Any, table: Any, item: Any, query: Any, limit: Any, sum
                     builder, f"llvm.fabs.v{BLOCK_ROWS}f32", _VECTOR, builder.fsub(row, value)
                 )
             gap = _pick(builder, "<", gap, _VECTOR([1.0] * BLOCK_ROWS))
-            builder.store(builder.fadd(builder.load(total), gap), total)
+            part = builder.fmul(gap, weight, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), part, flags=["contract"]), total)
         found = builder.load(total)
         builder.store(found, builder.bitcast(out.data, _VECTOR.as_pointer()), align=4)
-        within = builder.fcmp_ordered("<=", found, repeat(builder, arguments[3], BLOCK_ROWS))
+        within = builder.fcmp_ordered("<=", found, repeat(builder, arguments[4], BLOCK_ROWS))
         return builder.zext(builder.bitcast(within, WORD), ir.IntType(64))
 
-    return types.int64(table, types.intp, query, types.float32, sums), generate
+    return types.int64(table, types.intp, query, weights, types.float32, sums), generate

@@ -1,9 +1,9 @@
 """What the clusterer and the classifier share once they are fitted."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,13 +26,14 @@ from fpig.models.scoring.scorer import Block
 from fpig.models.scoring.shapes import ShapeScorer
 from fpig.models.scoring.tables import TableScorer
 from fpig.models.scoring.votes import VoteScorer
+from fpig.models.shift import ShiftTally, shift_frame
 from fpig.pairs.counts import GraphCounts
 from fpig.pairs.naming import coarse_names
 from fpig.store.file import Store, Transaction
 from fpig.table.frames import Labels, Table, is_unnamed, label_list
 from fpig.table.missing_codes import MissingCodes
 from fpig.table.sample import RowSample
-from fpig.table.schema import Schema, find_column
+from fpig.table.schema import Schema, read_column_weights
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -116,13 +117,33 @@ class PairModel(BaseEstimator):
         Returns
         -------
         DataFrame
-            class, size, share, rule, coverage, others, precision and summary. `coverage` is the
-            share of the label's rows that meet the rule, and `others` that of all other rows.
-            `precision` is the label's share of the rows that meet it.
+            class, name, size, share, rule, coverage, others, precision and summary. `name` says in
+            a few words what sets the label apart. `coverage` is the share of the label's rows that
+            meet the rule, `others` that of all other rows, and `precision` the label's share of the
+            rows that meet it.
         """
         names, fitted = self._names(), self._fitted
         sizes = self.counts_.sizes
-        return fitted.description.rules(fitted.labeller.binning, names, sizes, self._label_name)
+        rules = fitted.description.rules(fitted.labeller.binning, names, sizes, self._label_name)
+        rules.insert(1, "name", self._short_names())
+        return rules
+
+    def drift(self, X: Table | Iterator[Table]) -> pd.DataFrame:
+        """Compare new rows with those of the fit, from the counts that the model holds.
+
+        Parameters
+        ----------
+        X : DataFrame or array, or an iterator of them
+
+        Returns
+        -------
+        DataFrame
+            A line for each `column`, each pair that the graph counts and the clusters' sizes, as
+            `kind` says; the most changed first. `psi` is the population stability index. A line
+            has `changed` if that is at least 0.1 and its `p_value` rules out chance.
+            `most_changed` names the range that moved most.
+        """
+        return shift_frame(self._shift_tally(X).shifts())
 
     def profiles(self) -> pd.DataFrame:
         """List each label's most telling columns, each with the range that is most its own.
@@ -263,6 +284,21 @@ class PairModel(BaseEstimator):
         self._importances = measured = found() if callable(found) else found
         return measured
 
+    def _short_names(self) -> list[str]:
+        return list(self._fitted.default_names)
+
+    def _shift_tally(self, X: Table | Iterator[Table]) -> ShiftTally:
+        check_is_fitted(self)
+        # The counts of classes are of true ones, which predictions need not follow.
+        names = self._short_names() if self._label_name == "cluster" else None
+        tally = ShiftTally(self._fitted, self.counts_, names)
+        for chunk in X if isinstance(X, Iterator) else [X]:
+            if chunk is X or len(chunk):
+                tally.add(self._align(chunk))
+        if not tally.n_rows:
+            raise InputError("The table has no rows.")
+        return tally
+
     def _labelling(self) -> Callable[[Block], np.ndarray]:
         """Return what gives rows the numbers of their labels."""
         return self._fitted.labeller.scorer.labels
@@ -273,6 +309,7 @@ class PairModel(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self._takes_any_table()
+        tags.input_tags.sparse = True
         return tags
 
     def _takes_any_table(self) -> bool:
@@ -328,38 +365,26 @@ class PairModel(BaseEstimator):
             named = str(error).replace("FPIG is expecting", f"{type(self).__name__} is expecting")
             raise InputError(named) from None
 
-    def _infer_schema(self, sample: RowSample, sample_weight: RowWeights) -> Schema:
+    def _infer_schema(
+        self, sample: RowSample, sample_weight: RowWeights, left_out: Collection[str] = ()
+    ) -> Schema:
         """Type the columns, leaving out those of weight 0 and one that holds the rows' weights."""
         frame = sample.frame
-        ignore = label_list(self.ignore)
+        ignore = [*label_list(self.ignore), *left_out]
         ignore += [name for name, weight in self._named_weights(frame).items() if not weight]
         ignore += [sample_weight] if isinstance(sample_weight, str) else []
         return Schema.infer(
             frame,
             ignore=ignore,
-            categorical=self.categorical,
-            numeric=self.numeric,
+            categorical=[one for one in label_list(self.categorical) if one not in left_out],
+            numeric=[one for one in label_list(self.numeric) if one not in left_out],
             missing=self.missing,
             n_rows=sample.n_rows,
             weights=sample.weights,
         )
 
-    def _weights_of(self, names: list[str], frame: pd.DataFrame) -> np.ndarray:
-        named = self._named_weights(frame)
-        return np.array([named.get(name, 1.0) for name in names])
-
     def _named_weights(self, frame: pd.DataFrame) -> dict[str, float]:
-        if self.column_weights is None:
-            return {}
-        if not isinstance(self.column_weights, Mapping):
-            raise InputError("column_weights must be a dict from columns to numbers.")
-        for label, weight in self.column_weights.items():
-            if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
-                raise InputError(
-                    f"The weight of column {label!r} must be 0 or more, not {weight!r}."
-                )
-        names = frame.columns.tolist()
-        return {find_column(names, label): float(w) for label, w in self.column_weights.items()}
+        return read_column_weights(self.column_weights, frame.columns.tolist(), "column_weights")
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -1,6 +1,8 @@
 """Where a fit's rows come from: memory, or chunks that can be read twice."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from operator import add
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,6 +28,9 @@ class RowSource(Protocol):
     def sample(self, size: SampleSize, seed: int) -> RowSample: ...
 
     def label_and_count(self, labeller: Labeller) -> tuple[Any, GraphCounts]: ...
+
+    def total(self, work: Callable[[Any], np.ndarray]) -> np.ndarray:
+        """Return the sum of `work` over the table's pieces, in one more pass."""
 
 
 class Chunks:
@@ -59,6 +64,9 @@ class Chunks:
         if total is None or total.sizes.sum() != self._n_rows:
             raise InputError("The chunks differed when read again. Each call must yield all rows.")
         return parts[0] if len(parts) == 1 else np.concatenate(parts), total
+
+    def total(self, work: Callable[[Any], np.ndarray]) -> np.ndarray:
+        return reduce(add, map(work, self._frames()))
 
     def _frames(self) -> Iterator[pd.DataFrame]:
         return (as_frame(chunk) for chunk in self._read() if len(chunk))

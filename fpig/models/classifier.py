@@ -27,7 +27,7 @@ from fpig.models.classifying.classes import (
 from fpig.models.classifying.learning import learn_classes
 from fpig.models.description import Description
 from fpig.models.explanation import pending_importances
-from fpig.models.fitted import Fitted
+from fpig.models.fitted import Fitted, are_unequal
 from fpig.models.labeller import Labeller
 from fpig.models.sample import BinnedSample, bin_sample
 from fpig.models.saving import Writer
@@ -274,7 +274,13 @@ class FPIGClassifier(ClassifierMixin, PairModel):
         description = Description.fit(
             binning, rows.bins, known[binned.sources], rows.weights, len(classes)
         )
-        fitted = Fitted(Labeller(schema, binning, scorer, len(classes)), counts, description, unit)
+        fitted = Fitted(
+            Labeller(schema, binning, scorer, len(classes)),
+            counts,
+            description,
+            unit,
+            are_unequal(weights),
+        )
         if len(sample.frame) < len(frame):
             rest = np.ones(len(frame)) * (unit if weights is None else weights)
             rest[sample.numbers] = 0

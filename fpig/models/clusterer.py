@@ -1,7 +1,7 @@
 """FPIG: clusters from the feature pair index graph."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -11,50 +11,39 @@ import numpy as np
 import pandas as pd
 import scipy.special
 from numpy.typing import ArrayLike
-from sklearn.base import ClusterMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fpig.errors import FpigWarning, InputError
-from fpig.models.base import PairModel, sample_rows
+from fpig.models.base import PairModel
 from fpig.models.chunks import Chunks, RowSource, RowWeights, row_weights, weight_unit
 from fpig.models.clustering import constants
-from fpig.models.clustering.choice import Curve
-from fpig.models.clustering.clusters import Clustering
-from fpig.models.clustering.sse import fit_centres, regroup_by_centres
+from fpig.models.clustering.following import Predecessor
+from fpig.models.clustering.learning import SAMPLE, SSE_SAMPLE, learn_clusters
 from fpig.models.clustering.structure import Structure
 from fpig.models.clustering.trust import (
     PendingTrust,
-    Recluster,
     Trust,
-    mean_jaccard,
     other_sizes,
     verdict,
 )
-from fpig.models.description import Description
 from fpig.models.distributed import Partitions, is_dask
-from fpig.models.explanation import pending_importances
-from fpig.models.fitted import Fitted
-from fpig.models.labeller import Labeller
-from fpig.models.sample import bin_sample
+from fpig.models.fitted import are_unequal
+from fpig.models.names import checked_names
+from fpig.models.outcomes import Outcomes, find_measures
 from fpig.models.saving import Writer
-from fpig.models.scoring.centres import SSE_METHOD, CentreScorer
-from fpig.models.scoring.scorer import Block, Scorer
+from fpig.models.scoring.centres import CentreScorer
 from fpig.models.scoring.shapes import ShapeScorer
 from fpig.numerics.threads import serial_blas
-from fpig.pairs.tokens import Paths
-from fpig.table.frames import Labels, Table
-from fpig.table.matrix import complete_numbers
+from fpig.table.frames import Labels, Table, label_list, match_name
 from fpig.table.missing_codes import MissingCodes
-from fpig.table.sample import RowSample, merge
-from fpig.table.schema import Schema, as_frame
+from fpig.table.schema import as_frame, find_column
 
 MAX_CLUSTERS = 1000
-_SAMPLE = sample_rows(20_000, 4_000_000)
-_SSE_SAMPLE = sample_rows(150_000, 12_000_000)
 
 
-class FPIG(ClusterMixin, PairModel):
+class FPIG(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, PairModel):
     """Cluster a table as it is: numbers, categories, dates and gaps, with no encoding or scaling.
 
     Columns are cut into bins and chained so that neighbours are dependent; each row is then a
@@ -80,6 +69,8 @@ class FPIG(ClusterMixin, PairModel):
         "sse" is k-means in the columns' own units, started from Ward's method and k-means++.
         Pairs then only describe the result, and choose the number for "auto". It takes complete
         numeric columns only, and has no `predict_proba`.
+    outcome : column names or positions, default=()
+        Columns to keep out of the fit, and to sum up by cluster in `outcomes_`.
     ignore, categorical, numeric : column names or positions, default=()
         Columns to leave out, and columns whose type is not to be guessed.
     missing : "auto", None, list or dict, default="auto"
@@ -94,6 +85,10 @@ class FPIG(ClusterMixin, PairModel):
     labels_ : array of shape (n_rows,)
         From 0, the largest cluster. Lazy for a Dask collection; not kept by `save`.
     n_clusters_ : int
+    names_ : list of str
+        Each cluster's short name, such as "high income, no children". See `rename`.
+    outcomes_ : DataFrame
+        With `outcome` only.
     structure_ : {"joint", "marginal", "none"}
         Whether the columns agree on clusters, only single columns have humps, or neither.
     verdict_ : str
@@ -119,6 +114,9 @@ class FPIG(ClusterMixin, PairModel):
 
     _label_name = "cluster"
     _trust: Trust | PendingTrust | None
+    _outcomes: Outcomes | None
+    _given_names: dict[int, str]
+    _predecessor: Predecessor | None = None
     k_curve_: pd.DataFrame | None
 
     def __init__(
@@ -126,6 +124,7 @@ class FPIG(ClusterMixin, PairModel):
         n_clusters: int | tuple[int, int] | str = "auto",
         *,
         objective: str = "likelihood",
+        outcome: Labels = (),
         ignore: Labels = (),
         categorical: Labels = (),
         numeric: Labels = (),
@@ -135,12 +134,37 @@ class FPIG(ClusterMixin, PairModel):
     ) -> None:
         self.n_clusters = n_clusters
         self.objective = objective
+        self.outcome = outcome
         self.ignore = ignore
         self.categorical = categorical
         self.numeric = numeric
         self.missing = missing
         self.column_weights = column_weights
         self.random_state = random_state
+
+    @classmethod
+    def like(cls, model: "FPIG") -> "FPIG":
+        """Return an unfitted model that follows a fitted one.
+
+        It takes that model's parameters and number of clusters, and reads columns as it does. Its
+        fit starts from the old clusters, which keep their numbers and names where they match.
+
+        Parameters
+        ----------
+        model : FPIG
+
+        Returns
+        -------
+        FPIG
+        """
+        if not isinstance(model, FPIG):
+            raise InputError(
+                f"Only a model of clusters can be followed, not {type(model).__name__}."
+            )
+        check_is_fitted(model)
+        follower = cls(**model.get_params() | {"n_clusters": model.n_clusters_})
+        follower._predecessor = Predecessor(model._fitted, model.counts_, model.names_)
+        return follower
 
     def fit(self, X: Table, y: ArrayLike | None = None, sample_weight: RowWeights = None) -> "FPIG":
         """Cluster a table.
@@ -202,8 +226,60 @@ class FPIG(ClusterMixin, PairModel):
         fitted = self._fitted.with_rows(frame, self._fitted.labeller.labels(frame), weights)
         labels, counts = fitted.labeller.label_and_count(frame)
         self._set_fitted(fitted, self.counts_ + counts)
+        if self._outcomes:
+            self._outcomes = self._outcomes.with_rows(fitted.labeller, weights, frame)
         self.labels_ = labels
         return self
+
+    def rename(self, names: Mapping[int, str] | Sequence[str]) -> "FPIG":
+        """Give clusters names of your own, which `save` keeps.
+
+        Parameters
+        ----------
+        names : dict from numbers to names, or a list with a name for each cluster
+
+        Returns
+        -------
+        self : FPIG
+        """
+        check_is_fitted(self)
+        self._given_names = checked_names(names, self._given_names, self.n_clusters_)
+        return self
+
+    def transform(self, X: Table) -> np.ndarray:
+        """Give each row a score for each cluster, greatest for its own.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+
+        Returns
+        -------
+        array of shape (n_rows, n_clusters_)
+            Probabilities or, under "sse", minus the distances to the centres.
+        """
+        check_is_fitted(self)
+        if isinstance(self._fitted.labeller.scorer, CentreScorer):
+            return self._probabilities(X, lambda scores: -np.sqrt(np.abs(scores)))
+        return self.predict_proba(X)
+
+    def fit_transform(
+        self, X: Table, y: ArrayLike | None = None, sample_weight: RowWeights = None
+    ) -> np.ndarray:
+        """Cluster a table, and return its rows' `transform`.
+
+        Parameters
+        ----------
+        X : DataFrame, array or Dask collection
+        y : ignored
+        sample_weight : array of shape (n_rows,) or column name, optional
+
+        Returns
+        -------
+        array of shape (n_rows, n_clusters_)
+        """
+        rows = X if is_dask(X) else as_frame(X)  # A stream can be read only once.
+        return self.fit(rows, sample_weight=sample_weight).transform(rows)
 
     @available_if(lambda self: self.objective != "sse")
     def predict_proba(self, X: Table) -> np.ndarray:
@@ -246,6 +322,28 @@ class FPIG(ClusterMixin, PairModel):
         return self._fitted.labeller.n_labels
 
     @property
+    def names_(self) -> list[str]:
+        """Each cluster's name: the one given to `rename`, or one made from what sets it apart."""
+        check_is_fitted(self)
+        return self._short_names()
+
+    @property
+    def outcomes_(self) -> pd.DataFrame:
+        """Each outcome by cluster, over all rows.
+
+        `value` is the share of a `level` or, where that is None, the mean. `low` and `high` are
+        its 95% interval, `rows` those that have a value, and `overall` the whole table's.
+        """
+        check_is_fitted(self)
+        if self._outcomes is None:
+            raise AttributeError("Only a model that was fitted with `outcome` has outcomes_.")
+        return self._outcomes.frame()
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    @property
     def structure_(self) -> Structure | None:
         """The kind of clusters that the table has. None for a model that fpig 1.0 stored."""
         check_is_fitted(self)
@@ -273,7 +371,7 @@ class FPIG(ClusterMixin, PairModel):
         Returns
         -------
         DataFrame
-            cluster, size, share, rule, coverage, others, precision, summary and stability.
+            cluster, name, size, share, rule, coverage, others, precision, summary and stability.
             `coverage` is the share of the cluster's rows that meet the rule, `others` that of all
             other rows, and `precision` the cluster's share of the rows that meet it.
             `stability` is the cluster's mean Jaccard index with its best match in subsamples: from
@@ -294,7 +392,13 @@ class FPIG(ClusterMixin, PairModel):
 
     def _own_state(self, writer: Writer) -> dict[str, Any]:
         curve = {} if self.k_curve_ is None else {"k_curve": self.k_curve_.to_dict("list")}
-        return {"estimator": "clusterer", "trust": writer.encode(self._measured_trust()), **curve}
+        return {
+            "estimator": "clusterer",
+            "trust": writer.encode(self._measured_trust()),
+            "outcomes": writer.encode(self._outcomes),
+            "names": list(self._given_names.items()),
+            **curve,
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         # Until trust is measured the model holds its sample's rows, which must not travel.
@@ -315,18 +419,40 @@ class FPIG(ClusterMixin, PairModel):
         check_is_fitted(self)
         return np.arange(self.n_clusters_, dtype=np.int32)
 
+    def _short_names(self) -> list[str]:
+        taken, names = set(self._given_names.values()), super()._short_names()
+        return [
+            self._given_names.get(label, f"{name} ({label})" if name in taken else name)
+            for label, name in enumerate(names)
+        ]
+
     def _fit(self, source: RowSource, sample_weight: RowWeights) -> "FPIG":
-        sizes, seed = self._checked_sizes(), self._seed()
-        sample = source.sample(_SSE_SAMPLE if self.objective == "sse" else _SAMPLE, seed)
+        sizes, seed, by_centres = self._checked_sizes(), self._seed(), self.objective == "sse"
+        sample = source.sample(SSE_SAMPLE if by_centres else SAMPLE, seed)
         unit = weight_unit(sample.weights)
         if sample.weights is not None:
             sample = replace(sample, weights=sample.weights / unit)
-        schema = self._infer_schema(sample, sample_weight)
+        outcomes = self._outcome_names(sample.frame.columns.tolist())
+        measures = find_measures(
+            sample.frame, outcomes, self.categorical, self.numeric, self.missing
+        )
+        if self._predecessor:
+            schema = self._predecessor.labeller.schema
+            sample = replace(sample, frame=schema.align(sample.frame))
+        else:
+            schema = self._infer_schema(sample, sample_weight, outcomes)
+        weights = self._named_weights(sample.frame)
         with serial_blas():
-            fitted, curve, trust, importances = self._learn(schema, sample, sizes, seed)
+            learnt = learn_clusters(
+                schema, sample, sizes, by_centres, weights, self._predecessor, seed
+            )
+        fitted = replace(learnt.fitted, weight_unit=unit, is_weighted=are_unequal(sample.weights))
         labels, counts = source.label_and_count(fitted.labeller)
-        self._set_fitted(replace(fitted, weight_unit=unit), counts)
-        self.labels_, self._trust, self._importances = labels, trust, importances
+        sums_of = partial(Outcomes.sums_of, measures, fitted.labeller, sample_weight)
+        self._outcomes = Outcomes(measures, source.total(sums_of)) if measures else None
+        self._set_fitted(fitted, counts)
+        self.labels_, self._given_names = labels, learnt.names
+        self._trust, self._importances, curve = learnt.trust, learnt.importances, learnt.curve
         self.k_curve_ = (
             None if curve is None else pd.DataFrame(sorted(curve.items()), columns=["k", "score"])
         )
@@ -339,44 +465,24 @@ class FPIG(ClusterMixin, PairModel):
             )
         return self
 
-    def _learn(
-        self, schema: Schema, sample: RowSample, sizes: range, seed: int
-    ) -> tuple[Fitted, Curve | None, PendingTrust, Callable[[], np.ndarray]]:
-        size = _SAMPLE(sample.frame.shape[1])
-        few = sample if len(sample.frame) <= size else merge([sample], size)
-        binned = bin_sample(schema.used, few.frame, few.weights, seed)
-        binning, rows = binned.binning, binned.rows
-        column_weights = self._weights_of(binning.names, sample.frame)
-        clustering = Clustering(binned, column_weights, seed)
-        scorer: Scorer
-        recluster: Recluster
-        if self.objective == "sse":
-            values = complete_numbers(schema.used, sample.frame, SSE_METHOD)
-            k, curve = sizes.start, None
-            if len(sizes) > 1:
-                grouping, curve = clustering.group(sizes)
-                k = grouping.responsibilities.shape[1]
-            scales = np.sqrt(self._weights_of([c.name for c in schema.used], sample.frame))
-            weights = np.ones(len(values)) if sample.weights is None else sample.weights
-            centres = fit_centres(values * scales, weights, k, seed) / scales
-            scorer, k = CentreScorer(schema.used, scales, centres), len(centres)
-            labels = scorer.labels(Block(few.frame, binning))[binned.sources]
-            counts = Paths(binning).count(rows.bins, labels, rows.weights, k)
-            points = complete_numbers(schema.used, few.frame, SSE_METHOD)[binned.sources] * scales
-            recluster = partial(regroup_by_centres, points, k)
-        else:
-            grouping, curve = clustering.group(sizes)
-            scorer, counts, labels = clustering.tables(grouping)
-            k = int(labels.max()) + 1
-            recluster = partial(clustering.regroup, k)
-        trust = PendingTrust(
-            partial(clustering.structure, labels, 1 in sizes),
-            partial(clustering.is_apart, labels, isinstance(scorer, ShapeScorer)),
-            partial(mean_jaccard, labels, rows.weights, k, recluster, seed),
-        )
-        description = Description.fit(binning, rows.bins, labels, rows.weights, k)
-        fitted = Fitted(Labeller(schema, binning, scorer, k), counts, description, 1.0)
-        return fitted, curve, trust, pending_importances(fitted.labeller, few.frame, binned)
+    def _outcome_names(self, columns: list[str]) -> list[str]:
+        """The outcome that an earlier model showed may not be known yet for the new rows."""
+        wanted = label_list(self.outcome)
+        if self._predecessor:
+            for name in wanted:
+                if match_name(
+                    [one.name for one in self._predecessor.labeller.schema.used], str(name)
+                ):
+                    raise InputError(
+                        f"The earlier model was fitted on {name!r}, so that cannot be an outcome."
+                    )
+            known = [column.name for column in self._predecessor.labeller.schema.columns]
+            wanted = [
+                one
+                for one in wanted
+                if match_name(columns, str(one)) or not match_name(known, str(one))
+            ]
+        return list(dict.fromkeys(find_column(columns, one) for one in wanted))
 
     def _checked_sizes(self) -> range:
         """Return the numbers of clusters to choose from."""

@@ -68,7 +68,7 @@ def _mark_range(gains: np.ndarray, mask: np.ndarray) -> None:
         for begin, inside in ((0, True), (lowest, True), (highest, False)):
             gain = sums[end] - sums[begin]
             cuts = (begin > 1) + (end < size - 1)
-            gain = gain - _SIMPLER * cuts if inside else sums[size] - gain - 4 * _SIMPLER
+            gain = gain - _SIMPLER * cuts if inside else sums[size] - gain - 10 * _SIMPLER
             if gain > best + 1e-12:
                 best, start, stop, is_inside = gain, begin, end, inside
         lowest = end if sums[end] < sums[lowest] + 1e-12 and end < size - 1 else lowest

@@ -1,6 +1,8 @@
 """What sets each label's rows apart, as ranges and categories of the user's own columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,15 @@ from fpig.pairs.tokens import tokenise
 _MOST_CONDITIONS = 3
 _LEAST_GAIN = 0.01
 _PROFILE_COLUMNS = 30
+
+
+class Trait(NamedTuple):
+    """Some bins of a column, and the shares of a label's rows and of the others in them."""
+
+    column: int
+    mask: np.ndarray
+    share: float
+    rest_share: float
 
 
 @dataclass(frozen=True)
@@ -91,7 +102,7 @@ class Description:
         coverage = self.covered[:, 1] / np.maximum(own, 1e-300)
         others = self.covered[:, 0] / np.maximum(own.sum() - own, 1e-300)
         precision = self.covered[:, 1] / np.maximum(self.covered.sum(axis=1), 1e-300)
-        rules = [self._rule(binning, label) for label in range(len(names))]
+        rules = [self.rule(binning, label) for label in range(len(names))]
         summaries = [
             f"{rule}: {inside:.0%} of this {noun}, {outside:.0%} of the rest; "
             f"{right:.0%} of such rows are in it"
@@ -112,33 +123,52 @@ class Description:
 
     def profiles(self, binning: Binning, names: np.ndarray, noun: str) -> pd.DataFrame:
         """Return each label's most telling columns, each with the range that is most its own."""
-        pooled = self.bin_counts.sum(axis=2)
-        found = []
-        for label, name in enumerate(names):
-            own = self.bin_counts[:, :, label]
-            inside = own / max(own[0].sum(), 1e-300)
-            outside = (pooled - own) / max(pooled[0].sum() - own[0].sum(), 1e-300)
-            masks = best_masks(inside - outside, binning.sizes, binning.is_number)
-            shares, rest = (inside * masks).sum(axis=1), (outside * masks).sum(axis=1)
-            for at in np.argsort(rest - shares, kind="stable")[:_PROFILE_COLUMNS]:
-                if shares[at] > rest[at] + 1e-9:
-                    span = self._span_name(binning, at, masks[at])
-                    found.append((name, binning.names[at], span, shares[at], rest[at]))
+        found = [
+            (name, binning.names[at], self.span_name(binning, at, mask), share, rest)
+            for label, name in enumerate(names)
+            for at, mask, share, rest in self.traits(binning, label)
+        ]
         return pd.DataFrame(found, columns=[noun, "column", "range", "share", "rest_share"])
 
-    def _rule(self, binning: Binning, label: int) -> str:
+    def traits(self, binning: Binning, label: int) -> list[Trait]:
+        """Return each telling column's range that is most a label's own, the clearest first."""
+        inside, outside = self.shares(label)
+        masks = best_masks(inside - outside, binning.sizes, binning.is_number)
+        shares, rest = (inside * masks).sum(axis=1), (outside * masks).sum(axis=1)
+        order = np.argsort(rest - shares, kind="stable")[:_PROFILE_COLUMNS].tolist()
+        return [
+            Trait(at, masks[at], shares[at], rest[at])
+            for at in order
+            if shares[at] > rest[at] + 1e-9
+        ]
+
+    def shares(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each bin's share of a label's rows, and of all other rows."""
+        own = self.bin_counts[:, :, label]
+        rest = self._pooled - own
+        return own / max(own[0].sum(), 1e-300), rest / max(rest[0].sum(), 1e-300)
+
+    def conditions(self, label: int) -> dict[int, np.ndarray]:
+        """Return the bins that a label's rule admits, for each column that it names."""
         masks: dict[int, np.ndarray] = {}
-        for column, mask in zip(self.columns[label], self.masks[label], strict=True):
+        for column, mask in zip(self.columns[label].tolist(), self.masks[label], strict=True):
             if column >= 0:
                 masks[column] = masks.get(column, True) & mask
+        return masks
+
+    def rule(self, binning: Binning, label: int) -> str:
         conditions = [
-            f"{binning.names[column]} {self._span_name(binning, column, mask)}"
-            for column, mask in masks.items()
+            f"{binning.names[column]} {self.span_name(binning, column, mask)}"
+            for column, mask in self.conditions(label).items()
         ]
         return " and ".join(conditions) or "any row"
 
-    def _span_name(self, binning: Binning, at: int, mask: np.ndarray) -> str:
+    def span_name(self, binning: Binning, at: int, mask: np.ndarray) -> str:
         return span_name(binning, at, mask, has_gaps=self.bin_counts[at, -1].any())
+
+    @cached_property
+    def _pooled(self) -> np.ndarray:
+        return self.bin_counts.sum(axis=2)
 
 
 def _count_bins(

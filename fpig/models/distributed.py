@@ -61,6 +61,11 @@ class Partitions:
             0
         ].compute()
 
+    def total(self, work: Callable[[Any], np.ndarray]) -> np.ndarray:
+        import dask
+
+        return reduce(add, dask.compute(*map(dask.delayed(work), self._parts)))
+
 
 def map_rows(collection: Any, work: Callable[[Any], np.ndarray], like: np.ndarray) -> Any:
     """Apply `work` lazily to each partition. `like` is its result for no rows.

@@ -9,6 +9,7 @@ import pandas as pd
 from fpig.models.density import Density
 from fpig.models.description import Description
 from fpig.models.labeller import Labeller, blocks
+from fpig.models.names import default_names
 from fpig.models.scoring.centres import CentreScorer
 from fpig.models.scoring.classes import ClassScorer
 from fpig.models.scoring.tables import TableScorer
@@ -16,6 +17,13 @@ from fpig.models.scoring.terms import label_sizes
 from fpig.models.scoring.votes import VoteScorer
 from fpig.numerics.threads import serial_blas
 from fpig.pairs.tokens import BINS, Paths, Tables
+
+
+def are_unequal(weights: np.ndarray | None) -> bool:
+    """Say whether the rows that count at all differ in weight."""
+    return weights is not None and bool(
+        weights.min(initial=np.inf, where=weights > 0) < weights.max()
+    )
 
 
 @dataclass(frozen=True)
@@ -26,10 +34,15 @@ class Fitted:
     counts: Tables
     description: Description
     weight_unit: float
+    is_weighted: bool = False
 
     @cached_property
     def density(self) -> Density:
         return Density(self.labeller.binning, self.counts)
+
+    @cached_property
+    def default_names(self) -> list[str]:
+        return default_names(self.description, self.labeller.binning)
 
     def with_rows(
         self, frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray | None
@@ -57,4 +70,11 @@ class Fitted:
         if isinstance(scorer, TableScorer):
             with serial_blas():
                 scorer = TableScorer.from_counts(binning, scorer.blend, counts)
-        return Fitted(replace(self.labeller, scorer=scorer), counts, description, self.weight_unit)
+        is_weighted = self.is_weighted or are_unequal(weights)
+        return Fitted(
+            replace(self.labeller, scorer=scorer),
+            counts,
+            description,
+            self.weight_unit,
+            is_weighted,
+        )

@@ -44,6 +44,8 @@ def read_model(tx: Transaction, prefix: str) -> Any:
         else:
             model.k_curve_ = pd.DataFrame(head["k_curve"]) if "k_curve" in head else None
             model._trust = reader.decode(head.get("trust"))
+            model._outcomes = reader.decode(head.get("outcomes"))
+            model._given_names = dict(head.get("names", ()))
     except (KeyError, TypeError, IndexError, ValueError, OSError) as error:
         raise StoreError(f"{tx.path} does not hold a model that this fpig can read.") from error
     return model

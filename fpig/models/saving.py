@@ -12,6 +12,7 @@ from fpig.models.clustering.trust import Trust
 from fpig.models.description import Description
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
+from fpig.models.outcomes import Measure, Outcomes
 from fpig.models.scoring.blend import Blend
 from fpig.models.scoring.boosted import BoostedTables
 from fpig.models.scoring.centres import CentreScorer
@@ -46,6 +47,8 @@ _RECORDS: dict[str, Any] = {
     "description": Description,
     "graph": GraphCounts,
     "trust": Trust,
+    "outcomes": Outcomes,
+    "measure": Measure,
 }
 _PLAIN_BYTES = 2**16
 _RECORD_NAMES = {record: name for name, record in _RECORDS.items()}

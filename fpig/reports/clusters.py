@@ -1,144 +1,115 @@
 """One page that explains a fitted model's clusters or classes."""
 
 import os
-from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
 
-from fpig.graph.drawing import PAGE_PAIRS, draw
-from fpig.graph.markup import interactive_figure
-from fpig.graph.pruning import telling_stretch
-from fpig.graph.style import class_colour, percent, shorten
+from fpig.errors import InputError
 from fpig.models.base import PairModel
+from fpig.models.outcomes import outcome_title, value_text
 from fpig.reports.charts import Map, ScoreChart, cluster_map, rows_to_plot, score_curve
 from fpig.reports.page import write_page
+from fpig.reports.segment_graph import graph_figure
+from fpig.reports.segments import Segments, brief
 from fpig.table.frames import Table
 from fpig.table.schema import as_frame
 
-_MOST_CARDS, _MOST_TRAITS, _MOST_COLUMNS = 60, 5, 200
+_MOST_COLUMNS, _MOST_EXAMPLES = 200, 20
 _MAP_ROWS = 3000
-# Rows are drawn from a larger sample, in which small clusters can be found.
-_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 5_000_000
+_OUTCOME_NOTE = "shown by segment, and not used to form them"
 
 
 def write_cluster_report(
-    model: PairModel, frame: Table, path: str | os.PathLike[str], title: str | None = None
+    model: PairModel,
+    frame: Table,
+    path: str | os.PathLike[str],
+    title: str | None = None,
+    *,
+    examples: int = 0,
 ) -> None:
     """Write a self-contained HTML page on a fitted model.
 
-    It holds each cluster's profile, a map, the curve behind the choice of k, the graph, and how the
-    columns were read. The page's size is bounded, and it says what it leaves out.
+    It names the clusters, shows their outcomes and compares them in one table. Then come their
+    profiles, a map, the graph, and how the columns were read. The page's size is bounded, and it
+    says what it leaves out.
 
     Parameters
     ----------
     model : FPIG or FPIGClassifier
     frame : DataFrame or array
-        Read only for the map, so it may be a sample of the table.
+        The table, or a fair sample of it, for the medians, the map and the graph.
     path : str or path
     title : str, optional
+    examples : int, default=0
+        How many typical rows of each cluster to show, at most 20.
     """
-    cards = cluster_cards(model)
-    sizes, schema = model.counts_.sizes, model.schema_
-    noun = ("class", "classes") if hasattr(model, "classes_") else ("cluster", "clusters")
+    if examples not in range(_MOST_EXAMPLES + 1):
+        raise InputError(f"examples must be a whole number from 0 to {_MOST_EXAMPLES}.")
+    segments, schema = Segments(model, as_frame(frame)), model.schema_
+    sizes = model.counts_.sizes
+    noun = ("class", "classes") if segments.are_classes else ("segment", "segments")
     groups = f"{len(sizes):,} {noun[len(sizes) > 1]}"
-    columns, columns_note = _columns(schema.summary())
+    outcomes = _outcomes(model, segments)
+    columns, columns_note = _columns(schema.summary(), {one["column"] for one in outcomes})
     write_page(
         path,
         "clusters.html",
         title=title or groups,
-        headline=f"{sizes.sum():,} rows in {groups}, "
-        f"from {len(schema.used):,} of {len(schema.columns):,} columns.",
+        groups=groups,
+        noun=noun[0],
+        rows=int(sizes.sum()),
+        used=f"{len(schema.used):,} of {len(schema.columns):,}",
         verdict=getattr(model, "verdict_", ""),
         k=len(sizes),
-        cards=cards,
-        map=_map(model, as_frame(frame)),
+        segments=segments,
+        outcomes=outcomes,
+        examples=segments.examples(examples) if examples else None,
+        map=_map(segments),
         curve=_curve(getattr(model, "k_curve_", None)),
-        graph=graph_figure(model),
+        graph=graph_figure(segments),
         columns=columns,
         columns_note=columns_note,
     )
 
 
-def graph_figure(model: PairModel) -> Markup:
-    """Return the interactive graph. Of a very wide table's, only the part shown is ever built."""
-    counts, narrowed = model.counts_, copy(model)
-    pairs = telling_stretch(counts.nodes, PAGE_PAIRS)
-    steps = slice(pairs.start, pairs.stop - 1)
-    nodes, edges = np.zeros(counts.nodes.shape, int), np.zeros(counts.edges.shape, int)
-    nodes[pairs], edges[steps] = counts.nodes[pairs], counts.edges[steps]
-    narrowed.counts_ = replace(counts, nodes=nodes, edges=edges)
-    return interactive_figure(draw(narrowed.graph(), PAGE_PAIRS, n_pairs=len(nodes)))
+def _outcomes(model: PairModel, segments: Segments) -> list[dict[str, Any]]:
+    """Return each measure with a cell for each cluster. Places are percentages of a bar's width."""
+    found = []
+    frame = getattr(model, "outcomes_", pd.DataFrame())
+    for start in range(0, len(frame), len(segments.all)):
+        lines = frame.iloc[start : start + len(segments.all)].set_index("cluster")
+        column, level, overall = lines.iloc[0][["outcome", "level", "overall"]]
+        lines = lines.loc[[one.number for one in segments.shown]]
+        if lines["value"].isna().all():
+            continue
+        is_share, ends = level is not None, lines[["value", "low", "high"]]
+        least, most = min(ends.min(axis=None), 0), max(ends.max(axis=None), 1e-300)
+        places = ((ends - least) / (most - least) * 100).round(1).fillna(0)
+        texts = ends.map(value_text, is_share=is_share)
+        lowest, highest = lines["value"].idxmin(), lines["value"].idxmax()
+        found.append(
+            {
+                "column": column,
+                "title": brief(outcome_title(column, level)),
+                "is_share": is_share,
+                "overall": value_text(overall, is_share),
+                "overall_place": round((overall - least) / (most - least) * 100, 1),
+                "texts": texts.to_dict("index"),
+                "places": places.to_dict("index"),
+                "lowest": segments.all[lowest],
+                "highest": segments.all[highest],
+                "differs": lines["low"][highest] > lines["high"][lowest],
+            }
+        )
+    return found
 
 
-def cluster_cards(model: PairModel) -> dict[str, Any]:
-    """Return what `cards.html` shows: the largest clusters, and the ranges that set each apart."""
-    found = model.describe(), model.profiles()
-    described, profiles = (one.rename(columns={"class": "cluster"}) for one in found)
-    largest = described.nlargest(_MOST_CARDS, "size").sort_index()
-    profiles = profiles.assign(gap=profiles["share"] - profiles["rest_share"])
-    telling = profiles.sort_values("gap", ascending=False, kind="stable").groupby("cluster")
-    traits = telling.head(_MOST_TRAITS)
-    numbers = {label: number for number, label in enumerate(_labels(model))}
-    names = _names(model)
-    shown = [
-        {
-            "name": names[numbers[row["cluster"]]],
-            "colour": class_colour(numbers[row["cluster"]]),
-            "rows": row["size"],
-            "size": f"{row['size']:,} row{'s' * (row['size'] != 1)}, {percent(row['share'])}",
-            "stability": None if pd.isna(row.get("stability")) else row["stability"],
-            "summary": row["summary"][:1000],
-            "traits": [
-                _trait(trait)
-                for trait in traits[traits["cluster"] == row["cluster"]].to_dict("records")
-            ],
-        }
-        for row in largest.to_dict("records")
-    ]
-    others, other_rows = (
-        len(described) - len(shown),
-        described["size"].sum() - largest["size"].sum(),
-    )
-    note = f"The {others:,} smallest, with {other_rows:,} rows in all, are not shown."
-    return {"shown": shown, "other_rows": other_rows, "note": note if others else ""}
-
-
-def _trait(row: dict[str, Any]) -> dict[str, Any]:
-    share, rest = row["share"], float(np.nan_to_num(row["rest_share"]))
-    return {
-        "column": _brief(row["column"]),
-        "range": _brief(row["range"]),
-        "share": share,
-        "share_text": percent(share),
-        "rest": rest,
-        "rest_text": percent(rest),
-    }
-
-
-def _labels(model: PairModel) -> list[Any]:
-    return model.classes_.tolist() if hasattr(model, "classes_") else [*range(model.n_clusters_)]
-
-
-def _names(model: PairModel) -> list[str]:
-    prefix = "" if hasattr(model, "classes_") else "Cluster "
-    return [_brief(f"{prefix}{label}") for label in _labels(model)]
-
-
-def _brief(text: object) -> str:
-    return shorten(text, 90, 1)
-
-
-def _map(model: PairModel, frame: pd.DataFrame) -> Map:
-    size = min(len(frame), _SAMPLE_ROWS, max(500, _SAMPLE_CELLS // frame.shape[1]))
-    sample = frame.take(np.sort(np.random.default_rng(0).choice(len(frame), size, replace=False)))
-    numbers = pd.Index(_labels(model)).get_indexer(model.predict(sample))
-    rows = rows_to_plot(numbers, _MAP_ROWS)
-    names = [name.removeprefix("Cluster ") for name in _names(model)]
-    return cluster_map(model.embed(sample.take(rows)), numbers[rows], names)
+def _map(segments: Segments) -> Map:
+    rows = rows_to_plot(segments.labels, _MAP_ROWS)
+    names = [one.name if segments.are_classes else str(one.number) for one in segments.all]
+    return cluster_map(segments.model.embed(segments.rows.take(rows)), segments.labels[rows], names)
 
 
 def _curve(k_curve: pd.DataFrame | None) -> ScoreChart | None:
@@ -148,11 +119,14 @@ def _curve(k_curve: pd.DataFrame | None) -> ScoreChart | None:
     return score_curve(scored["k"].to_numpy(), scored["score"].to_numpy())
 
 
-def _columns(summary: pd.DataFrame) -> tuple[list[tuple[str, str, str]], str]:
+def _columns(summary: pd.DataFrame, outcomes: set[str]) -> tuple[list[tuple[str, str, str]], str]:
     """Return the readings to list. In a wide table, those that need a look come first."""
     surprise = 2 * (summary["kind"] == "ignored") + (summary["note"] != "")
     listed = summary.loc[surprise.nlargest(_MOST_COLUMNS).index].sort_index()
     rest = summary.drop(listed.index)["kind"].value_counts()
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in rest.items())
-    rows = [(_brief(name), kind, note) for name, kind, note in listed.itertuples(index=False)]
+    rows = [
+        (brief(name), "outcome", _OUTCOME_NOTE) if name in outcomes else (brief(name), kind, note)
+        for name, kind, note in listed.itertuples(index=False)
+    ]
     return rows, f"And {rest.sum():,} more columns: {kinds}." if kinds else ""

@@ -12,8 +12,10 @@ from sklearn.utils.extmath import randomized_svd
 from fpig.evaluation.comparison import Comparison
 from fpig.evaluation.wording import figure_text, footnotes, headline, text_table
 from fpig.reports.charts import Map, cluster_map, rows_to_plot
-from fpig.reports.clusters import cluster_cards, graph_figure
 from fpig.reports.page import write_page
+from fpig.reports.segment_graph import graph_figure
+from fpig.reports.segments import Segments
+from fpig.table.frames import as_frame
 
 _MAP_ROWS = 1000
 _CHARTS = {
@@ -37,6 +39,7 @@ def write_comparison_report(
     title : str, default="Methods compared"
     """
     table, model = comparison.table, comparison.model
+    segments = None if model is None else Segments(model, as_frame(comparison.problem.frame))
     write_page(
         path,
         "comparison.html",
@@ -50,8 +53,8 @@ def write_comparison_report(
             if table[measure].notna().any()
         ],
         maps=_maps(comparison),
-        cards=None if model is None else cluster_cards(model),
-        graph=None if model is None else graph_figure(model),
+        segments=segments,
+        graph=segments and graph_figure(segments),
     )
 
 

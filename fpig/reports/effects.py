@@ -8,8 +8,7 @@ import pandas as pd
 from fpig.models.labeller import Labeller
 from fpig.models.scoring.effects import Effects, join_effects, set_members
 from fpig.models.scoring.scorer import Block
-from fpig.pairs.binning import Binning
-from fpig.pairs.naming import span_name
+from fpig.pairs.groups import Groups
 
 _MOST_COLUMNS, _MOST_PAIRS = 9, 6
 _COLUMN_GROUPS, _PAIR_GROUPS = 8, 5
@@ -80,21 +79,12 @@ def _groups(block: Block, name: str, most: int) -> tuple[np.ndarray, list[str]]:
     """Return each row's group in a column, and the names of the groups that have rows."""
     binning = block.binning
     at = binning.names.index(name)
-    of_bin = _group_of_bin(binning, at, most)
-    used, groups = np.unique(of_bin[block.bins[at]], return_inverse=True)
-    rest = -1 if binning.is_number[at] else of_bin[binning.sizes[at] - 1]
-    return groups, [
-        "(other)" if group == rest else span_name(binning, at, of_bin == group) for group in used
-    ]
-
-
-def _group_of_bin(binning: Binning, at: int, most: int) -> np.ndarray:
-    """Numbers go into groups of like size. The most frequent levels get one each."""
-    size, slots = binning.sizes[at], np.arange(binning.slots)
-    if not binning.is_number[at]:
-        groups = np.minimum(slots, most)
-    elif size - 2 <= most:
-        groups = np.clip(slots, 1, size - 2)
-    else:
-        groups = (binning.ranks[at, np.clip(slots, 1, size - 2)] * most).astype(int)
-    return np.where(slots == binning.slots - 1, most + 1, groups)
+    own = Groups.even(
+        binning,
+        at,
+        np.arange(binning.slots),
+        np.bincount(block.bins[at], minlength=binning.slots),
+        most,
+    )
+    used, groups = np.unique(own.of_bin[block.bins[at]], return_inverse=True)
+    return groups, [own.name(group) for group in used]

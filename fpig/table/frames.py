@@ -1,5 +1,6 @@
 """Whatever a caller passes as a table, as a DataFrame with distinct text names."""
 
+import math
 import re
 import sys
 import unicodedata
@@ -8,13 +9,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fpig.errors import InputError
 
 MAX_COLUMNS = 50_000
+_MOST_DENSE_BYTES = 4_000_000_000
 
 Table = pd.DataFrame | np.ndarray | Mapping[Any, Any] | Sequence[Any]
-"""A DataFrame, an array, a dict of columns or a list of rows."""
+"""A DataFrame, an array (also sparse), a dict of columns, a list of rows, or an Arrow stream."""
 Labels = Hashable | Iterable[Hashable]
 """A column's name or position, several of them, or None."""
 
@@ -107,17 +110,20 @@ def has_labels(X: Any) -> bool:
         return bool(X) and isinstance(X[0], Mapping)
     if isinstance(X, np.ndarray):
         return X.dtype.names is not None
-    return isinstance(X, Mapping) or hasattr(X, "columns") or hasattr(X, "to_pandas")
+    marks = ("columns", "to_pandas", "__arrow_c_stream__")
+    return isinstance(X, Mapping) or any(hasattr(X, mark) for mark in marks)
 
 
 def _build_frame(X: Any) -> pd.DataFrame:
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
-        raise InputError("Sparse input is not supported. Pass X.toarray().")
+        X = _dense(X)
     if isinstance(X, str | bytes) or hasattr(X, "__fspath__"):
         raise InputError("Expected a table, not a file name. Read it with fpig.read_table(path).")
     if hasattr(X, "to_pandas"):
         return X.to_pandas()
+    if hasattr(X, "__arrow_c_stream__") and not isinstance(X, pd.Series):
+        return pa.table(X).to_pandas(date_as_object=False)
     if hasattr(X, "compute") and hasattr(X, "columns"):  # A Dask DataFrame.
         return X.compute()
     if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
@@ -144,6 +150,17 @@ def _build_frame(X: Any) -> pd.DataFrame:
         array = array.astype(array.dtype.newbyteorder("="))
     frame = pd.DataFrame(array, columns=[f"x{at}" for at in range(array.shape[1])], copy=False)
     return frame.infer_objects() if array.dtype == object else frame
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    """A zero is a value like any other, and has its bin. So a sparse matrix is written out."""
+    size = math.prod(matrix.shape) * matrix.dtype.itemsize
+    if size > _MOST_DENSE_BYTES:
+        raise InputError(
+            f"This sparse matrix takes {size:,} bytes with its zeros; the limit is "
+            f"{_MOST_DENSE_BYTES:,}. Give slices of its rows, to `fit_chunks` and `predict`."
+        )
+    return matrix.toarray()
 
 
 def row_place(index: pd.Index, position: int) -> str:

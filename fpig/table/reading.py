@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 from fpig.errors import FpigWarning, InputError
 from fpig.table.cells import arrow_text, is_text
 from fpig.table.conversion import plan_conversions
+from fpig.table.formats.archive import is_archive, unzip_table
 from fpig.table.formats.choice import open_source
 from fpig.table.formats.source import ReadOptions, most_bytes, parse_ahead
 from fpig.table.frames import check_width, distinct_names, match_name
@@ -33,10 +34,11 @@ _PLAN_CELLS = 1_000_000
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read CSV, TSV (also compressed), Excel, Parquet, ARFF or .npy; "-" is standard input.
+    """Read a table from a file, or from standard input for "-".
 
-    Numbers and dates held as text are converted. Titles, further header rows, totals and notes
-    are left out, with an `FpigWarning` that says which.
+    It takes CSV, TSV (also compressed or zipped), Excel, Parquet, Feather, JSON Lines, SQLite, ARFF
+    and .npy. Numbers and dates held as text are converted. Titles, further header rows, totals and
+    notes are left out, with an `FpigWarning` that says which.
 
     Parameters
     ----------
@@ -51,6 +53,8 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         The row of column names, from 1, or 0 if there is none. By default it is found.
     sheet : str, optional
         The Excel sheet, by default the largest.
+    table : str, optional
+        The table of a SQLite database, or the file in a zip archive, if it holds several.
     all_rows : bool, optional
         Take rows that look like units, totals or notes for data too.
     text : list of str, optional
@@ -141,6 +145,9 @@ class TableFile:
         self.spool = _spool(Path(path))
         self.path = Path(self.spool.name, "table") if self.spool else Path(path).resolve()
         with self._explained():
+            if is_archive(self.path):
+                self.spool = self.spool or tempfile.TemporaryDirectory(prefix="fpig-")
+                self.path = unzip_table(self.path, self.options, Path(self.spool.name))
             self.source = open_source(self.path, self.options)
             check_width(self.source.width)
             self.header = self.source.header or [f"x{at}" for at in range(self.source.width)]

@@ -38,6 +38,13 @@ def exact_text(column: Column, value: float) -> str:
     return _number_text(_decimal(column, value)) + " s" * (column.kind == "time")
 
 
+def readable(column: Column, value: float) -> str:
+    """Return a summary of a column, such as its median, to a few digits."""
+    if column.kind != "number" or column.origin or not 0.1 <= abs(value) < 1e15:
+        return column.format(value)
+    return _number_text(Decimal(f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"))
+
+
 def _numbers(column: Column, inside: float, outside: float) -> Iterator[tuple[float, str]]:
     """Yield the first multiple of ever finer round steps, from `inside` on."""
     start, rounding = _decimal(column, inside), ROUND_CEILING if outside > inside else ROUND_FLOOR

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ from fpig.table.inference import COUNTER, Context, infer_column
 from fpig.table.missing_codes import MissingCodes, named_codes
 from fpig.table.screening import plain_measurements
 
-__all__ = ["Column", "ColumnWarning", "Schema", "as_frame", "find_column"]
+__all__ = ["Column", "ColumnWarning", "Schema", "as_frame", "find_column", "read_column_weights"]
 
 _ASKED = "as asked"
 
@@ -184,6 +184,18 @@ def find_column(names: Sequence[str], wanted: Any) -> str:
     if "," in text and all(match_name(names, part.strip()) for part in text.split(",")):
         raise InputError(f"The table has no column {wanted!r}. Give one name at a time.")
     raise InputError(f"The table has no column {wanted!r}.{_hint(text, names)}")
+
+
+def read_column_weights(given: Any, names: Sequence[str], option: str) -> dict[str, float]:
+    """Return checked weights by column name, from None or a mapping."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"{option} must be a dict from columns to numbers.")
+    for label, weight in given.items():
+        if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
+            raise InputError(f"The weight of column {label!r} must be 0 or more, not {weight!r}.")
+    return {find_column(names, label): float(weight) for label, weight in given.items()}
 
 
 def _unparseable_example(column: Column, frame: pd.DataFrame) -> str:

@@ -75,7 +75,7 @@ def test_predict_matches_columns_in_another_dialect(fpig, model):
         ("m.fpig few.csv -o out.csv", "lacks the column 'income'"),
         ("m.fpig words.csv -o out.csv", "'age' is read as numbers, but holds 'old'"),
         ("customers.csv m.fpig", "customers.csv"),
-        ("m.fpig m.fpig", "not CSV"),
+        ("m.fpig m.fpig", "an fpig model"),
     ],
 )
 def test_predict_names_a_fault_and_writes_nothing(fpig, customers, model, arguments, cause):

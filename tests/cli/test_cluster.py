@@ -34,7 +34,7 @@ def test_finds_the_groups_keeps_every_cell_and_says_how_it_read(fpig, customers)
     run = fpig("cluster", "customers.csv", "-o", "out.csv", "--save", "m.fpig")
     written = cells("out.csv")
     labels = written.pop("cluster").astype(int)
-    assert written.to_dict("list") == customers.to_dict("list")
+    assert written.drop(columns="cluster_name").to_dict("list") == customers.to_dict("list")
     assert is_by_group(labels)
     assert load("m.fpig").predict(read_table("customers.csv")).tolist() == labels.tolist()
     assert "3 clusters in 90 rows" in run.out
@@ -93,7 +93,9 @@ def test_parquet_keeps_its_types_and_index(fpig):
     frame.to_parquet("in.parquet")
     assert fpig("cluster", "in.parquet", "-k", 2, "-o", "out.parquet").status == 0
     written = pd.read_parquet("out.parquet").drop(columns="cluster")
-    pd.testing.assert_frame_equal(written, pd.read_parquet("in.parquet"))
+    pd.testing.assert_frame_equal(
+        written.drop(columns="cluster_name"), pd.read_parquet("in.parquet")
+    )
 
 
 def test_options_reach_the_model(fpig, customers):
@@ -116,7 +118,7 @@ def test_the_report_keeps_markup_as_text(fpig, customers):
     customers.rename(columns={"town": "<b>\x1b[1m"}).to_csv("<i>.csv", index=False)
     run = fpig("cluster", "<i>.csv", "--report", "page.html")
     page = Path("page.html").read_text("utf-8")
-    assert "Clusters in &lt;i&gt;.csv" in page
+    assert "Segments in &lt;i&gt;.csv" in page
     assert "&lt;b&gt;" in page
     assert "\x1b" not in run.out + run.err
 
@@ -222,7 +224,7 @@ def test_pipes_in_and_a_closed_pipe_out_end_quietly(tmp_path):
     ) as process:
         process.stdin.write(b"a,b\n" + b"1,2\n8,9\n" * 50_000)
         process.stdin.close()
-        assert process.stdout.readline() == b"a,b,cluster\n"
+        assert process.stdout.readline() == b"a,b,cluster,cluster_name\n"
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
 

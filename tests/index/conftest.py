@@ -37,17 +37,18 @@ def as_cells(series):
     return series.to_numpy(object, na_value=np.nan)
 
 
-def full_scan(fitted, rows, queries, k):
+def full_scan(fitted, rows, queries, k, weights=None):
     """Gower's nearest rows in plain NumPy, with the ranges of the `fitted` rows."""
     total = np.zeros((len(queries), len(rows)))
-    for name in fitted:
+    weights = {name: (weights or {}).get(name, 1) for name in fitted if name in queries}
+    for name, weight in weights.items():
         ours, theirs = as_cells(rows[name])[None], as_cells(queries[name])[:, None]
         gap = 1.0
         if (known := as_cells(fitted[name])).dtype == float:
             with np.errstate(all="ignore"):
                 gap = np.fmin(np.abs(ours - theirs) / np.ptp(known[np.isfinite(known)]), 1)
-        total += np.where(ours == theirs, 0, gap)
-    distances = total / fitted.shape[1]
+        total += np.where(ours == theirs, 0, gap) * weight
+    distances = total / sum(weights.values())
     nearest = np.argsort(distances, axis=1, kind="stable")[:, :k]
     return pd.DataFrame(
         {
@@ -66,8 +67,8 @@ def make_rows():
 
 @pytest.fixture(scope="session")
 def assert_exact():
-    def check(hits, fitted, rows, queries, k):
-        expected = full_scan(fitted, rows, queries, k)
+    def check(hits, fitted, rows, queries, k, weights=None):
+        expected = full_scan(fitted, rows, queries, k, weights)
         pd.testing.assert_frame_equal(
             hits, expected, check_exact=True, check_dtype=False, check_column_type=False
         )

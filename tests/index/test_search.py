@@ -186,7 +186,9 @@ def test_a_stray_word_in_a_query_is_reported(index, table):
         ({"where": {"colour": ("red", "blue")}}, "pass a list"),
         ({"where": "price < 3"}, "maps columns"),
         ({"cluster": "big"}, "must be a number"),
-        ({"queries": {"width": 1}}, "lacks.*'colour'"),
+        ({"queries": {"width": 1, "colur": "red"}}, "no column 'colur'. Did you mean 'colour'"),
+        ({"weights": {"width": -1}}, "0 or more"),
+        ({"queries": {"width": 1}, "weights": {"width": 0}}, "no column that counts"),
     ],
 )
 def test_a_bad_search_names_its_cause(index, table, options, cause):
@@ -208,3 +210,14 @@ def test_hits_are_an_ordinary_frame_whatever_labels_the_queries_have(labels, tmp
     hits.loc[0, "rank"], hits.columns.name = 7, "changed"
     hits.insert(0, "more", 1)
     pd.testing.assert_frame_equal(index.search(queries, k=1), pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_some_columns_with_weights_are_searched_exactly(tmp_path, make_rows, assert_exact, seed):
+    rng, rows = np.random.default_rng(seed), make_rows(5000, seed)
+    given = [name for name in rows if rng.random() < 0.5 or name == "width"]
+    # Powers of two, with which equally near rows stay equal however the sum is scaled.
+    weights = {name: 2.0 ** rng.integers(-12, 4) for name in given[::2]}
+    queries = make_rows(40 if seed % 2 else 1, seed + 100, drift=0.1)[given]
+    hits = PairIndex.create(tmp_path / "i.fpig", rows).search(queries, 7, weights=weights)
+    assert_exact(hits, rows, rows, queries, 7, weights)

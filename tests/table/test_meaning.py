@@ -165,7 +165,7 @@ def test_large_whole_numbers_stay_distinct_in_a_model(tmp_path, dtype, others):
     FPIGClassifier().fit(table, truth).save(tmp_path / "m.fpig")
     model = load(tmp_path / "m.fpig")
     assert model.score(table, truth) == model.score(pd.DataFrame({"a": accounts}), truth) == 1
-    assert str(2**60)[:17] in model.describe()["rule"][0]
+    assert str(2**60)[:17] in model.describe()["rule"][0].replace(",", "")
 
 
 @pytest.mark.parametrize(

@@ -297,5 +297,5 @@ def test_a_last_row_with_only_its_name_is_data(saved):
 def test_other_workbooks_read_as_the_clean_file(saved, name):
     workbook = Path(__file__).with_name("fixtures") / name
     assert values(read_table(workbook)) == EXPECTED
-    with pytest.raises(InputError, match="not a workbook that can be opened"):
+    with pytest.raises(InputError, match="not a workbook or zip archive that can be opened"):
         read_table(saved(workbook.read_bytes()[:1000], name))

@@ -264,7 +264,7 @@ def test_floats_are_read_without_a_copy():
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        (sparse.eye(3), "Sparse"),
+        (sparse.eye(40_000), "sparse matrix takes"),
         (np.ones((2, 2), complex), "Complex data"),
         ([1, 2], "Reshape your data"),
         ([[1, 2], [3]], "rows of equal length"),

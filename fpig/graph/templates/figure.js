@@ -91,6 +91,7 @@
   }, { passive: false });
 
   filter();
-  zoom(Math.max(READABLE, fittingScale()));
+  // Inside a report the graph is short, and opens whole.
+  zoom(fillsPage ? Math.max(READABLE, fittingScale()) : fittingScale());
   stage.scrollTo(stage.dataset.focus * scale, 0);
 })();

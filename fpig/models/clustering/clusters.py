@@ -9,6 +9,7 @@ import numpy as np
 from fpig.models.clustering import constants
 from fpig.models.clustering.choice import Curve
 from fpig.models.clustering.em import run_em
+from fpig.models.clustering.following import matched_share
 from fpig.models.clustering.mixture import MixtureSearch
 from fpig.models.clustering.shapes import ShapeSearch, shape_columns
 from fpig.models.clustering.space import FeatureSpace
@@ -68,6 +69,37 @@ class Clustering:
         if natural is not None and natural != k and natural in sizes:
             k, responsibilities = natural, search.given(natural)
         return _against_shapes(self._space, responsibilities, shapes, k), curve
+
+    def continued(self, earlier: np.ndarray, fresh: Grouping, has_shifted: bool) -> Grouping:
+        """Return the `earlier` labels, refined on these rows, unless `fresh` ones are called for.
+
+        They are if a cluster has no rows left, or if the rows have shifted and it scores better.
+        """
+        space, k = self._space, fresh.responsibilities.shape[1]
+        weights, start = space.rows.weights, hard_responsibilities(earlier, space.rows.weights, k)
+        if len(np.unique(earlier)) < k:
+            return fresh
+        rivals = [
+            Grouping(run_em(model, start, weights, constants.FOLLOWING_ROUNDS))
+            for model in (space.gaussian, space.graph)
+        ]
+        agreements = [
+            matched_share(best_labels(one.responsibilities), earlier, weights)
+            for one in [*rivals, fresh]
+        ]
+        nearest = [*rivals, fresh][int(np.argmax(agreements))]
+        if (
+            max(agreements) < constants.FOLLOWED_SHARE
+            or len(np.unique(best_labels(nearest.responsibilities))) < k
+        ):
+            nearest = Grouping(start)
+        if not has_shifted:
+            return nearest
+        search = MixtureSearch(space, k, self._seed)
+        new, old = (search.score(best_labels(one.responsibilities)) for one in (fresh, nearest))
+        return (
+            fresh if fresh.shapes is not None or new > constants.CLEARLY_BETTER * old else nearest
+        )
 
     def regroup(self, k: int, rows: np.ndarray, weights: np.ndarray, seed: int) -> np.ndarray:
         """Return the labels of some of the rows, clustered afresh in the same space."""

@@ -89,6 +89,13 @@ DEEP_BORDER = 0.45  # In nats: a mixture's border this far below its clusters is
 BETTER_CUT = 0.7  # Mixtures draw truer borders, so a tree must cut clearly less.
 GRID_CELLS = {2: 128, 3: 40}  # Along each column of a pair, and of a triple.
 
+# Following an earlier model.
+FOLLOWING_ROUNDS = 2  # Of EM: the borders move to the new rows, and do not wander off.
+FOLLOWED_SHARE = 0.95  # Where EM moves more rows than this leaves, the tables alone are refitted.
+CLEARLY_BETTER = 1.15  # Times the earlier clusters' score: near ties must not renumber rows.
+SAME_CLUSTER = 0.5  # Of its rows, and of a column's values: below it, a cluster has dissolved.
+COMPARED_TRAITS = 5  # As many as a report shows.
+
 # How far to trust the result.
 RESAMPLES = 8  # The mean Jaccard index is then good to about 0.05.
 RESAMPLED_ROWS = 80_000  # In all resamples together: a large sample varies little.

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from fpig.models.clustering import constants
-from fpig.models.clustering.choice import Curve, choose_partition
+from fpig.models.clustering.choice import Curve, choose_partition, partition_score
 from fpig.models.clustering.consensus import medoid_run
 from fpig.models.clustering.em import Mixture, run_em
 from fpig.models.clustering.far_clusters import find_far_clusters
@@ -52,6 +52,13 @@ class MixtureSearch:
         responsibilities, curve = rest._choose(sample.take(near), others)
         curve = {k + n_far: score for k, score in curve.items()}
         return self._joined(near, responsibilities, far_clusters), curve
+
+    def score(self, labels: np.ndarray) -> float:
+        """Return the score by which partitions are chosen, for labels of all the rows."""
+        chosen, search = self._coreset
+        return partition_score(
+            search, np.unique(labels[chosen], return_inverse=True)[1].astype("i4")
+        )
 
     def _plain(self, k: int) -> np.ndarray:
         if (k := min(k, len(self.space.rows))) == 1:

@@ -25,16 +25,20 @@ class CentreScorer:
     def chain(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    def take(self, labels: np.ndarray) -> "CentreScorer":
+        """Return the scorer of some labels, renumbered in the order given."""
+        return replace(self, centres=self.centres[labels])
+
     def values(self, block: Block) -> np.ndarray:
         return complete_numbers(self.columns, block.frame, SSE_METHOD)
 
     def scores(self, block: Block) -> np.ndarray:
-        points = self._points(block)
+        points = self.points(block)
         centres = self.centres * self.scales
         return -np.column_stack([nearest_centres(points, one[None])[1] for one in centres])
 
     def labels(self, block: Block) -> np.ndarray:
-        return nearest_centres(self._points(block), self.centres * self.scales)[0]
+        return nearest_centres(self.points(block), self.centres * self.scales)[0]
 
     def effects(self, block: Block, label: int) -> Effects:
         parts = -np.square((self.values(block) - self.centres[label]) * self.scales)
@@ -48,5 +52,5 @@ class CentreScorer:
         np.add.at(pulls, labels, (self.values(block) - self.centres[labels]) * weights[:, None])
         return replace(self, centres=self.centres + pulls / np.maximum(sizes, 1e-300)[:, None])
 
-    def _points(self, block: Block) -> np.ndarray:
+    def points(self, block: Block) -> np.ndarray:
         return np.multiply(self.values(block), self.scales, order="C")

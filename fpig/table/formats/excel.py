@@ -1,19 +1,16 @@
 """Excel and OpenDocument workbooks."""
 
-import datetime as dt
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from fpig.errors import InputError
 from fpig.table.cells import cell_text
-from fpig.table.formats.source import ReadOptions, Source, numbered_table
+from fpig.table.formats.source import ReadOptions, Source, cell_array, numbered_table
 from fpig.table.formats.workbook_size import MAX_CELLS, check_size
 from fpig.table.layout.header import HEAD_ROWS, find_layout
 from fpig.table.layout.rows import Batch
@@ -32,8 +29,8 @@ class Workbook(Source):
                 grid = self._choose(CalamineWorkbook.from_filelike(file), options.sheet)
         except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise InputError(
-                f"it is not a workbook that can be opened ({error}). It may be damaged, locked "
-                f"by a password, or past the limit of {MAX_CELLS:,} cells."
+                f"it is not a workbook or zip archive that can be opened ({error}). It may be "
+                f"damaged, locked by a password, or past the limit of {MAX_CELLS:,} cells."
             ) from error
         head = [list(map(cell_text, row)) for row in grid[: (options.header or 0) + HEAD_ROWS]]
         layout = find_layout(head, options.header)
@@ -46,7 +43,7 @@ class Workbook(Source):
             if name or any(cell != "" for cell in cells)
         ]
         self.header = [name for name, _ in columns] if layout.names else None
-        self.table = numbered_table([_array(cells) for _, cells in columns])
+        self.table = numbered_table([cell_array(cells) for _, cells in columns])
         self.width, self.size, self.stored_bytes = len(columns), 0, self.table.nbytes
 
     def batches(self) -> Iterator[Batch]:
@@ -70,25 +67,3 @@ class Workbook(Source):
                 f"Only sheet {sheet.name!r}, the largest, is read; --sheet chooses another."
             )
         return sheet.to_python(skip_empty_area=False)
-
-
-def _array(cells: list[Any]) -> pa.Array:
-    values = [None if cell == "" else cell for cell in cells]
-    types = set(map(type, values)) - {type(None)}
-    if types == {dt.date, dt.datetime}:
-        midnight = dt.time()
-        return pa.array(
-            [dt.datetime.combine(v, midnight) if type(v) is dt.date else v for v in values]
-        )
-    if types <= {int, float}:
-        numbers = pa.array(values, pa.float64())
-        try:
-            return numbers.cast(pa.int64())
-        except pa.ArrowInvalid:
-            return numbers
-    if len(types) == 1:
-        return pa.array(values)
-    kinds = sorted(types, key=str)
-    chosen = np.array([0 if v is None else kinds.index(type(v)) for v in values], np.int8)
-    children = [pa.array([v if type(v) is kind else None for v in values]) for kind in kinds]
-    return pa.UnionArray.from_sparse(pa.array(chosen), children)

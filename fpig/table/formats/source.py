@@ -1,14 +1,17 @@
 """What every format's reader offers, and the options that it is given."""
 
 import codecs
+import datetime as dt
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from fpig.errors import InputError
 from fpig.numerics.threads import map_ahead
+from fpig.table.frames import match_name
 from fpig.table.layout.rows import Batch
 
 Result = TypeVar("Result")
@@ -37,6 +40,7 @@ class ReadOptions:
     encoding: str | None = None
     header: int | None = None
     sheet: str | None = None
+    table: str | None = None
     all_rows: bool | None = None
 
     def __post_init__(self) -> None:
@@ -108,3 +112,41 @@ def text_table(rows: list[list[str]], width: int) -> pa.Table:
 
 def numbered_table(arrays: list[pa.Array]) -> pa.Table:
     return pa.table(arrays, names=[str(position) for position in range(len(arrays))])
+
+
+def cell_array(cells: Iterable[Any]) -> pa.Array:
+    """Return Python values as a column. One of mixed types keeps each cell's own."""
+    values = [None if cell == "" else cell for cell in cells]
+    types = set(map(type, values)) - {type(None)}
+    if types == {dt.date, dt.datetime}:
+        midnight = dt.time()
+        return pa.array(
+            [dt.datetime.combine(v, midnight) if type(v) is dt.date else v for v in values]
+        )
+    if types == {int}:
+        return pa.array(values, pa.int64())
+    if types <= {int, float}:
+        numbers = pa.array([v if v is None else float(v) for v in values], pa.float64())
+        try:
+            return numbers.cast(pa.int64())
+        except pa.ArrowInvalid:
+            return numbers
+    if len(types) == 1:
+        return pa.array(values)
+    kinds = sorted(types, key=str)
+    chosen = np.array([0 if v is None else kinds.index(type(v)) for v in values], np.int8)
+    children = [pa.array([v if type(v) is kind else None for v in values]) for kind in kinds]
+    return pa.UnionArray.from_sparse(pa.array(chosen), children)
+
+
+def choose_part(names: list[str], wanted: str | None, noun: str) -> str:
+    """Return the table of a database, or the file of an archive, that `--table` names."""
+    if wanted is None and len(names) == 1:
+        return names[0]
+    if wanted is not None and (name := match_name(names, wanted)):
+        return name
+    if not names:
+        raise InputError(f"it holds no {noun}.")
+    listed = ", ".join(map(repr, names[:20])) + ", …" * (len(names) > 20)
+    fault = f"it holds {len(names):,} {noun}s" if wanted is None else f"it has no {noun} {wanted!r}"
+    raise InputError(f"{fault}. Choose with --table (table= in Python): {listed}.")
