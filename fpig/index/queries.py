@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fpig.errors import InputError
-from fpig.table.frames import as_frame, has_labels, is_unnamed, loose_name
+from fpig.table.frames import as_frame, has_labels, is_unnamed, loose_name, match_name
 from fpig.table.schema import Schema, find_column, read_column_weights
 
 
@@ -26,10 +26,12 @@ def aligned_queries(
     if not _is_partial(given, used):
         return schema.align(frame), []
     known = [name for name in stored if name is not None]
+    filled = [name for name in given if match_name(known, name) or frame[name].notna().any()]
     try:
-        names = {find_column(known, name) for name in given}
+        names = {find_column(known, name) for name in filled}
     except InputError as error:
-        raise InputError(str(error).replace("The table has", "The index has", 1)) from None
+        cause = str(error).replace("The table has", "The index has", 1)
+        raise InputError(f"{cause} A query of some columns may have no others.") from None
     frame = schema.align(frame, [name for name in used if name in names])
     absent = [at for at, name in enumerate(used) if name not in names]
     return frame.reindex(columns=used), absent

@@ -13,8 +13,8 @@ from scipy.special import chdtrc, xlogy
 
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import blocks
-from fpig.pairs.binning import Binning
-from fpig.pairs.counts import GraphCounts
+from fpig.pairs.counts import GraphCounter, GraphCounts
+from fpig.pairs.grid import regroup
 from fpig.pairs.groups import Groups
 from fpig.pairs.tokens import BINS, NODES, Paths
 
@@ -56,13 +56,17 @@ class ShiftTally:
         self._binning, self._paths = binning, Paths(binning)
         self._tables = [np.zeros((size, 1)) for size in self._paths.n_tokens]
         self._sizes, self._graph = np.zeros(len(graph.sizes)), graph
+        self._new_graph = GraphCounter(len(binning.names), 1).counts()
         self.n_rows = 0
 
     def add(self, frame: pd.DataFrame) -> None:
         """Count an aligned frame's rows."""
         for _, block in blocks(frame, self._binning, 0, len(frame)):
-            ones = np.ones(len(block.frame))
-            more = self._paths.count(block.bins, np.zeros(len(ones), np.int32), ones, 1)
+            one_label = np.zeros(len(block.frame), np.int32)
+            more = self._paths.count(block.bins, one_label, np.ones(len(one_label)), 1)
+            self._new_graph += GraphCounts.of(
+                regroup(block.bins, self._binning.coarse), one_label, 1
+            )
             self._tables = [old + new for old, new in zip(self._tables, more, strict=True)]
             if self._names:
                 labels = self._fitted.labeller.scorer.labels(block)
@@ -117,25 +121,18 @@ class ShiftTally:
 
     def _pairs(self) -> list[Shift]:
         """Neighbours in the chain have counts on nodes, and columns one apart those on edges."""
-        binning, slots, found = self._binning, self._binning.medium_slots, []
-        old_edges = self._graph.edges.sum(axis=4)
-        edges = np.array([old_edges, self._tables[-1].reshape(old_edges.shape)])
-        nodes = np.array(
-            [
-                own[NODES].sum(axis=1).reshape(-1, slots, slots)
-                for own in (self._fitted.counts, self._tables)
-            ]
-        )
-        for at in range(len(binning.names) - 1):
-            counts, cells = nodes[:, at], binning.medium
-            if self._fitted.is_weighted:
-                first, second = (_coarse_of_medium(binning, one) for one in (at, at + 1))
-                then = self._graph.nodes[at].sum(axis=2)
-                counts, cells = np.array([then, first.T @ counts[1] @ second]), binning.coarse
-            found.append(self._pair(at, at + 1, cells, counts))
-        for at in range(edges.shape[1]):
-            found.append(self._pair(at, at + 2, binning.coarse, edges[:, at].sum(axis=2)))
-        return found
+        binning, graphs = self._binning, (self._graph, self._new_graph)
+        edges = np.array([graph.edges.sum(axis=(2, 4)) for graph in graphs])
+        nodes, cells = np.array([graph.nodes.sum(axis=3) for graph in graphs]), binning.coarse
+        if not self._fitted.is_weighted:
+            finer = np.array(
+                [own[NODES].sum(axis=1) for own in (self._fitted.counts, self._tables)]
+            )
+            nodes, cells = finer.reshape(2, -1, *[binning.medium_slots] * 2), binning.medium
+        return [
+            *(self._pair(at, at + 1, cells, nodes[:, at]) for at in range(len(cells) - 1)),
+            *(self._pair(at, at + 2, binning.coarse, edges[:, at]) for at in range(len(cells) - 2)),
+        ]
 
     def _pair(self, one: int, other: int, cells: np.ndarray, counts: np.ndarray) -> Shift:
         down = Groups.even(self._binning, one, cells[one], counts[0].sum(axis=1), _PAIR_GROUPS)
@@ -159,12 +156,6 @@ def shift_frame(shifts: list[Shift]) -> pd.DataFrame:
     )
 
 
-def _coarse_of_medium(binning: Binning, at: int) -> np.ndarray:
-    members = np.zeros((binning.medium_slots, binning.coarse[at, -1] + 1))
-    members[binning.medium[at], binning.coarse[at]] = 1
-    return members
-
-
 def _shift(column: str, kind: str, name_of: Callable[[int], str], counts: np.ndarray) -> Shift:
     """Compare the old and the new counts, which are stacked. A pair's margins may differ freely."""
     counts = counts.astype(np.float64)
@@ -180,7 +171,7 @@ def _shift(column: str, kind: str, name_of: Callable[[int], str], counts: np.nda
     # Each side's share, had the margins been the new ones; one pseudo-row keeps it from 0.
     prior = fitted / totals[:, None]
     shares = fitted[1] / totals[1] * (counts + prior) / np.maximum(fitted + prior, 1e-300)
-    then, now = np.maximum(shares / shares.sum(axis=1, keepdims=True), 1e-12)
+    then, now = np.maximum(shares / (shares.sum(axis=1, keepdims=True) + 1e-300), 1e-12)
     psi = max(float((now - then) @ np.log(now / then) - freedom * (1 / totals).sum()), 0.0)
     p_value = float(chdtrc(freedom, max(statistic, 0))) if freedom else 1.0
     expected = then if kind == "pair" else counts[0] / totals[0]
