@@ -58,8 +58,8 @@ def gower_sums_within(
                     builder, f"llvm.fabs.v{BLOCK_ROWS}f32", _VECTOR, builder.fsub(row, value)
                 )
             gap = _pick(builder, "<", gap, _VECTOR([1.0] * BLOCK_ROWS))
-            part = builder.fmul(gap, weight, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), part, flags=["contract"]), total)
+            # Not fused: each sum waits for the last, and an addition is the shorter wait.
+            builder.store(builder.fadd(builder.load(total), builder.fmul(gap, weight)), total)
         found = builder.load(total)
         builder.store(found, builder.bitcast(out.data, _VECTOR.as_pointer()), align=4)
         within = builder.fcmp_ordered("<=", found, repeat(builder, arguments[4], BLOCK_ROWS))
