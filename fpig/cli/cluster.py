@@ -182,8 +182,7 @@ def _write_labels(model: "FPIG", labels: "np.ndarray", table: "TableFile", outpu
 
 
 def _write_report(model: "FPIG", table: "TableFile", page: Path, examples: int) -> None:
-    from fpig.models.base import sample_rows
-    from fpig.models.chunks import Chunks
+    from fpig.models.chunks import Chunks, sample_rows
     from fpig.reports.clusters import write_cluster_report
 
     with progress("Reporting"):

@@ -390,8 +390,3 @@ class PairModel(BaseEstimator):
         if isinstance(self.random_state, Integral):
             return int(self.random_state) % 2**32
         return int(check_random_state(self.random_state).randint(2**31))
-
-
-def sample_rows(rows: int, cells: int) -> Callable[[int], int]:
-    """Return how many rows to sample for a width: at most `rows`, and about `cells` cells."""
-    return lambda width: min(rows, max(cells // width, 1000))

@@ -22,6 +22,11 @@ SampleSize = Callable[[int], int]
 """The rows to sample from a table with so many columns."""
 
 
+def sample_rows(rows: int, cells: int) -> SampleSize:
+    """Return how many rows to sample for a width: at most `rows`, and about `cells` cells."""
+    return lambda width: min(rows, max(cells // width, 1000))
+
+
 class RowSource(Protocol):
     """A table that a fit passes twice: for a sample, and to label and count every row."""
 

@@ -13,8 +13,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fpig.errors import InputError
-from fpig.models.base import PairModel, sample_rows
-from fpig.models.chunks import RowWeights, row_weights, weight_unit
+from fpig.models.base import PairModel
+from fpig.models.chunks import RowWeights, row_weights, sample_rows, weight_unit
 from fpig.models.classifying.classes import (
     ClassWeight,
     Threshold,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fpig.models.base import sample_rows
+from fpig.models.chunks import sample_rows
 from fpig.models.clustering.choice import Curve
 from fpig.models.clustering.clusters import Clustering
 from fpig.models.clustering.following import Predecessor
