@@ -24,7 +24,6 @@ import pandas as pd
 
 from benchmarks.timing import best_seconds, print_table
 from fpig.datasets.pages import Layout, make_text, write_book
-from fpig.evaluation.words_scan import SequentialScan
 from fpig.evaluation.words_scores import Truth, places_of, precision_of, score_index
 from fpig.evaluation.words_truth import TOP, Place, occurrences, read_truth
 from fpig.images.reading import PAGE_SUFFIXES, list_files
@@ -32,6 +31,7 @@ from fpig.words import WordIndex
 from fpig.words.hits import hits_of
 from fpig.words.queries import Query, typed_query
 from fpig.words.ranking import rank
+from fpig.words.scan import SequentialScan
 
 PAPER_WORDS = 133_000
 
@@ -137,7 +137,7 @@ def build(options: argparse.Namespace, scratch: Path) -> Iterator[dict[str, obje
     index = WordIndex.create(options.folder / "book.fpig", options.folder, replace=True)
     yield {
         "pages": len(index),
-        "candidates": len(index.book.extents),
+        "candidates": sum(len(shelf.extents) for shelf in index.library.shelves.values()),
         "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
         "file MB": index.path.stat().st_size >> 20,
     }
@@ -153,15 +153,15 @@ def scan_ranking(scan: SequentialScan, query: Query) -> np.ndarray:
 
 def query(options: argparse.Namespace, scratch: Path) -> Iterator[dict[str, object]]:
     index, truth = WordIndex.open(options.folder / "book.fpig"), read_truth(options.folder)
-    book, scan = index.book, SequentialScan(index.book)
-    assert book.model is not None
+    (book,) = index.library.shelves.values()
+    scan = SequentialScan(book)
     # As in the paper, the queries run from the commonest words to the rarest.
     by_count = sorted(truth, key=lambda word: -len(truth[word]))
     words = [by_count[at] for at in np.unique(np.geomspace(1, len(truth) - 1, 80).astype(int))]
-    queries = [typed_query(book.model, word) for word in words]
+    queries = [typed_query(book, word) for word in words]
 
     def mean_precision(search: Callable[..., tuple[np.ndarray, np.ndarray]] | None) -> float:
-        hits = (hits_of(book, rank(book, query, TOP, None, search)) for query in queries)
+        hits = (hits_of(book, rank(book, query, TOP, None, search), query, {}) for query in queries)
         return float(
             np.mean(
                 [precision_of(places_of(h), truth[w]) for h, w in zip(hits, words, strict=True)]
@@ -172,7 +172,7 @@ def query(options: argparse.Namespace, scratch: Path) -> Iterator[dict[str, obje
         "sequential scan": lambda: [scan_ranking(scan, query) for query in queries],
         "index, ranking": lambda: [rank(book, query, TOP) for query in queries],
         "index, ranking and hits": lambda: [
-            hits_of(book, rank(book, query, TOP)) for query in queries
+            hits_of(book, rank(book, query, TOP), query, {}) for query in queries
         ],
         "search(), with rendering": lambda: [index.search(word) for word in words],
     }

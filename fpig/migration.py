@@ -28,7 +28,7 @@ def migrate(tx: Transaction) -> None:
         _rename_key(tx, "scales", "ranges")
         _write_graph_postings(tx)
     elif tx.kind == "words":
-        _rename_word_parts(tx)
+        _shelve_words(tx)
     if tx.kind in _VECTOR_PREFIXES and _VECTOR_PREFIXES[tx.kind] + "head" in tx:
         _update_vectors(tx, _VECTOR_PREFIXES[tx.kind])
 
@@ -54,11 +54,17 @@ def _update_model(tx: Transaction, key: str) -> None:
     tx.put_json(key, head | {"fitted": fitted})
 
 
-def _rename_word_parts(tx: Transaction) -> None:
+def _shelve_words(tx: Transaction) -> None:
+    """Version 1 had one model for all pages. That is now a shelf, with one fit for every page."""
+    typography: dict[str, Any] = {"fit": 0.0}
     if "book/model/typography" in tx:
         typography = tx.get_json("book/model/typography")
         typography["font_groups"] = typography.pop("voices")
         tx.put_json("book/model/typography", typography)
+    if "book/about" in tx:
+        about = tx.get_json("book/about")
+        tx.put_json("book/about", about | {"fits": [typography["fit"]] * len(about["pages"])})
+        tx.put_json("shelves", ["book/"])
 
 
 def _write_graph_postings(tx: Transaction) -> None:

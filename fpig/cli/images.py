@@ -31,6 +31,10 @@ app = typer.Typer(
 Images = Annotated[
     list[Path], typer.Argument(metavar="FOLDER...", help="Folders of images, or image files.")
 ]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="A pretrained network: its Hugging Face name, or folder."),
+]
 Sheet = Annotated[
     Path | None, typer.Option("--report", metavar="FILE.html", help="Write a contact sheet.")
 ]
@@ -40,6 +44,7 @@ Sheet = Annotated[
 def build(
     index: IndexPath,
     images: Images,
+    model: Model = None,
     replace: Annotated[bool, typer.Option("--replace", help="Start afresh.")] = False,
 ) -> None:
     """Index pictures, or bring an index up to date with its folders.
@@ -53,9 +58,9 @@ def build(
     from fpig.images import ImageIndex
 
     if index.exists() and not replace:
-        album = ImageIndex.open(index).add(images, progress=progress)
+        album = ImageIndex.open(index).add(images, model=model, progress=progress)
     else:
-        album = ImageIndex.create(index, images, replace=replace, progress=progress)
+        album = ImageIndex.create(index, images, model=model, replace=replace, progress=progress)
     note(f"{index} holds {len(album):,} images.")
     exit_if_left_out(album.unreadable)
 
@@ -110,6 +115,7 @@ def cluster(
     k: Annotated[
         int | None, typer.Option("-k", metavar="N", min=1, help="Clusters. Default: automatic.")
     ] = None,
+    model: Model = None,
     output: Output = None,
     report: Sheet = None,
 ) -> None:
@@ -122,7 +128,7 @@ def cluster(
     from fpig.images import cluster_images
 
     check_outputs([path for path in images if not path.is_dir()], output, page=report)
-    clusters = cluster_images(images, k or "auto", progress=progress)
+    clusters = cluster_images(images, k or "auto", model=model, progress=progress)
     if report:
         from fpig.reports.images import write_cluster_sheet
 
@@ -136,6 +142,44 @@ def cluster(
     else:
         print_frame(clusters.sort_values(["cluster", "distance"]).round(3))
     exit_if_left_out(clusters.attrs["unreadable"])
+
+
+@app.command()
+def duplicates(
+    images: Images,
+    threshold: Annotated[
+        float, typer.Option(metavar="T", help="How well the details must agree, at most 1.")
+    ] = 0.8,
+    as_json: AsJson = False,
+    output: Output = None,
+    report: Sheet = None,
+) -> None:
+    """List groups of resized, recompressed, mirrored, bordered or lightly cropped copies.
+
+    No file is changed. The exit status is 1 if any cannot be read.
+
+    \b
+    Example:
+      fpig images duplicates photos/ --report copies.html
+    """
+    from fpig.images import find_duplicates
+
+    files = [path for path in images if not path.is_dir()]
+    check_outputs(files, output, page=report, as_json=as_json)
+    copies = find_duplicates(images, threshold, progress=progress)
+    if report:
+        from fpig.reports.images import write_duplicates_sheet
+
+        write_duplicates_sheet(copies, report)
+    if output:
+        write_files_table(copies, output)
+    if as_json:
+        print_json([copies])
+    elif len(copies) and not output:
+        print_frame(copies)
+    groups = copies["group"].nunique()
+    note(f"{len(copies):,} files in {groups:,} group{'s' * (groups != 1)} of copies.")
+    exit_if_left_out(copies.attrs["unreadable"])
 
 
 def _open(index: Path) -> "ImageIndex":

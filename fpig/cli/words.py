@@ -127,11 +127,15 @@ def search(
             metavar="S", help="Show all hits from this score (at most 1) up, good or not."
         ),
     ] = None,
+    books: Annotated[
+        list[str] | None,
+        typer.Option("--book", metavar="NAME", help="Search only this book. Repeatable."),
+    ] = None,
     as_json: AsJson = False,
     iiif: Annotated[bool, typer.Option("--iiif", help="Print IIIF Content Search JSON.")] = False,
     canvas: Annotated[
         str | None,
-        typer.Option(metavar="URI", help="IIIF canvases, with {name}, {stem}, {page} or {number}."),
+        typer.Option(metavar="URI", help="IIIF canvases, with {book}, {name}, {page} and such."),
     ] = None,
     output: Output = None,
     report: Annotated[
@@ -160,11 +164,11 @@ def search(
     book = WordIndex.open(index)
     sought = image.name if image else " ".join(text or [])
     if image is None:
-        hits = book.find(sought, k, min_score=min_score)
+        hits = book.find(sought, k, min_score=min_score, book=books)
     elif box:
-        hits = book.find_like(image, _corners(box), page, k, min_score=min_score)
+        hits = book.find_like(image, _corners(box), page, k, min_score=min_score, book=books)
     else:
-        hits = book.find_image(image, k, min_score=min_score)
+        hits = book.find_image(image, k, min_score=min_score, book=books)
     if output:
         write_files_table(hits_frame(hits), output)
     if report or as_json or iiif or canvas:
@@ -172,10 +176,13 @@ def search(
     if hits and not (as_json or iiif or canvas or output):
         frame = hits_frame(hits).round(3)
         frame["file"] = [printable_name(_short(hit.page.file)) for hit in hits]
-        print_frame(frame)
+        frame["book"] = frame["book"].map(printable_name)
+        print_frame(frame.assign(sure=frame["sure"].map({True: "yes", False: "doubtful"})))
     if not hits:
-        hint = " --min-score 0.5 shows the nearest." if min_score is None else ""
+        hint = " --min-score 0.4 shows the nearest." if min_score is None else ""
         note(f"No good match for {sought!r}.{hint}")
+    elif not any(hit.sure for hit in hits):
+        note(f"No sure match for {sought!r}: all hits are doubtful.")
     elif len(hits) == k:
         note(f"There may be more than {k:,}; raise -k to see them.")
 

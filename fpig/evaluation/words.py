@@ -86,11 +86,16 @@ def evaluate_book(
     with tempfile.TemporaryDirectory() as scratch:
         path, pages = Path(scratch, f"{folder.resolve().name}.fpig"), [folder / n for n in names]
         index = WordIndex.create(path, pages, fonts, features=features, progress=progress)
-        if index.book.model is None:
+        shelf, *others = index.library.shelves.values()
+        if others:
+            raise InputError(
+                f"The pages in {folder} are books of unlike type. Evaluate each apart."
+            )
+        if shelf.model is None:
             raise InputError(f"No printed words were found on the pages in {folder}.")
         scores, trials = score_index(index, folder, truth, progress), None
         if experiment:
             from fpig.evaluation.words_experiment import compare_methods
 
-            trials = compare_methods(index.book, truth, progress)
+            trials = compare_methods(shelf, truth, progress)
     return BookEvaluation(scores, trials, index.unreadable)

@@ -1,4 +1,4 @@
-"""Marinai, Marino and Soda's comparison of clustering methods, on a transcribed book."""
+"""Marinai, Marino and Soda's comparison of clustering methods, on a transcribed shelf."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -15,36 +15,36 @@ from fpig.evaluation.probing import (
     five_partitioners,
     probed_indexes,
 )
-from fpig.evaluation.words_scan import SequentialScan
 from fpig.evaluation.words_scores import Truth, places_of
 from fpig.evaluation.words_truth import TOP, average_precision, relevance
 from fpig.progress import Progress
 from fpig.vectors.index import VectorIndex
-from fpig.words.book import Book
 from fpig.words.hits import hits_of
 from fpig.words.queries import Query, typed_query
 from fpig.words.ranking import Search, rank
+from fpig.words.scan import SequentialScan
+from fpig.words.shelf import Shelf
 
 RECALLS = np.linspace(0, 1, 11)
 _QUERIES = 300
 _MOST_CLUSTERS = 180  # As many as the paper's spectral clustering found.
 
 
-def compare_methods(book: Book, truth: Truth, progress: Progress) -> pd.DataFrame:
+def compare_methods(shelf: Shelf, truth: Truth, progress: Progress) -> pd.DataFrame:
     """Search for typed words, rare and common, in each share of each method's clusters.
 
     Returns a row for the sequential scan, and one for each method and share. `precision` is the
     interpolated precision at 0% recall, `curve` the same at RECALLS, and `recall` the share of the
     scan's right hits that are found.
     """
-    queries = dict(_queries(book, truth))
-    scan = SequentialScan(book)
+    queries = dict(_queries(shelf, truth))
+    scan = SequentialScan(shelf)
     renderings = np.vstack([query.readings[0][0].vectors for query in queries.values()])
 
     def trial(search: Search) -> dict[str, Any]:
         curves, means, right = [], [], 0
         for word, query in queries.items():
-            hits = places_of(hits_of(book, rank(book, query, TOP, -1.0, search)))
+            hits = places_of(hits_of(shelf, rank(shelf, query, TOP, -1.0, search), query, {}))
             found = np.array(relevance(hits, truth[word])) >= 0
             curves.append(interpolated_precision(found, min(len(truth[word]), TOP)))
             means.append(average_precision(found.tolist(), len(truth[word])))
@@ -76,13 +76,12 @@ def interpolated_precision(right: np.ndarray, wanted: int) -> np.ndarray:
     return best_from[needed - 1]
 
 
-def _queries(book: Book, truth: Truth) -> Iterator[tuple[str, Query]]:
+def _queries(shelf: Shelf, truth: Truth) -> Iterator[tuple[str, Query]]:
     """Yield words from all through the range of frequencies."""
-    assert book.model is not None
     words = sorted(truth, key=lambda word: (-len(truth[word]), word))
     for at in np.unique(np.linspace(0, len(words) - 1, _QUERIES).astype(int)):
         try:
-            yield words[at], typed_query(book.model, words[at])
+            yield words[at], typed_query(shelf, words[at])
         except InputError:  # No font has its letters, so no method could find it.
             continue
 

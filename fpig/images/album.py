@@ -12,7 +12,7 @@ from fpig.store.connection import damaged
 from fpig.store.file import Transaction
 from fpig.vectors.index import VectorIndex
 
-EMPTY: dict[str, list[str]] = {"files": [], "digests": []}
+EMPTY: dict[str, object] = {"files": [], "digests": []}
 _RECALL = 0.99
 
 
@@ -28,12 +28,15 @@ class Album:
     files: list[str | None]
     digests: list[str | None]
     vectors: VectorIndex | None
+    model: str | None
 
     @classmethod
     def read(cls, tx: Transaction) -> "Album":
         files = tx.get_json("files")
         vectors = VectorIndex.read(tx, "vectors/") if files else None
-        return cls(files, tx.get_json("digests"), vectors)
+        return cls(
+            files, tx.get_json("digests"), vectors, tx.get_json("model") if "model" in tx else None
+        )
 
     @cached_property
     def numbers(self) -> dict[str, int]:

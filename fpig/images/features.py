@@ -7,7 +7,8 @@ import numpy as np
 
 from fpig.images.batch import reduced, to_jpeg
 from fpig.images.gradients import directions, zone_weights
-from fpig.images.reading import ImageFile
+from fpig.images.networks import LEAST_SIDE, Network
+from fpig.images.reading import ImageFile, Picture, as_picture
 
 THUMBNAIL_SIDE = 160
 _SIDE = 48
@@ -28,6 +29,15 @@ def describe(picture: np.ndarray) -> np.ndarray:
     edges = np.sqrt(_EDGE_WEIGHTS @ directions(lab[0] / 255) @ _EDGE_WEIGHTS.T).ravel()
     colours = _COLOUR_WEIGHTS @ lab @ _COLOUR_WEIGHTS.T * _LAB_SCALES
     return np.concatenate([edges / np.sqrt(edges @ edges + _FLAT), colours.ravel()])
+
+
+def describe_source(source: Picture, network: Network | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return a picture's features, plain or by a network, and a small copy of it."""
+    picture = as_picture(source, "RGB", 2 * THUMBNAIL_SIDE)
+    small = shrunk(picture)
+    if network is None:
+        return describe(small), small
+    return network.describe(reduced(picture, LEAST_SIDE / min(picture.shape[:2]))), small
 
 
 def read_small(path: Path | str) -> np.ndarray:

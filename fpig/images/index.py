@@ -10,7 +10,7 @@ import pandas as pd
 
 from fpig.errors import InputError, checked_count
 from fpig.images.album import EMPTY, Album, Descriptor
-from fpig.images.features import THUMBNAIL_SIDE, describe, read_small, shrunk, thumbnail
+from fpig.images.features import describe_source, thumbnail
 from fpig.images.intake import (
     GivenFile,
     Intake,
@@ -20,11 +20,11 @@ from fpig.images.intake import (
     names_under,
     required_names,
 )
+from fpig.images.networks import ModelName, Network, load_network, model_key
 from fpig.images.reading import (
     IMAGE_SUFFIXES,
     Paths,
     Picture,
-    as_picture,
     check_any_readable,
     list_files,
     path_list,
@@ -71,6 +71,7 @@ class ImageIndex(Index[Album]):
         path: str | os.PathLike[str],
         images: Paths,
         *,
+        model: ModelName | None = None,
         replace: bool = False,
         progress: Progress = no_progress,
     ) -> Self:
@@ -81,6 +82,9 @@ class ImageIndex(Index[Album]):
         path : str or path
         images : path or list of paths
             Image files, or folders of them.
+        model : str or path, optional
+            A pretrained network, by its name on the Hugging Face hub or its folder. It tells
+            subjects apart, and needs the `pretrained` extra.
         replace : bool, default=False
             Replace an image index at `path`. It stays whole until the new one is finished.
         progress : callable, optional
@@ -92,19 +96,24 @@ class ImageIndex(Index[Album]):
         """
         files = list_files(images, IMAGE_SUFFIXES)
         check_any_readable(files)
-        with Store.build(path, cls._KIND, EMPTY, replace) as store:
-            unreadable = cls(store).add(files, progress=progress).unreadable
+        start = EMPTY if model is None else EMPTY | {"model": model_key(model)}
+        with Store.build(path, cls._KIND, start, replace) as store:
+            unreadable = cls(store).add(files, model=model, progress=progress).unreadable
         index = cls(Store(path, cls._KIND))
         index.unreadable = unreadable
         return index
 
-    def add(self, images: Paths, *, progress: Progress = no_progress) -> Self:
+    def add(
+        self, images: Paths, *, model: ModelName | None = None, progress: Progress = no_progress
+    ) -> Self:
         """Index new and changed pictures, follow moved ones, and drop those deleted from a folder.
 
         Parameters
         ----------
         images : path or list of paths
             Image files, or folders of them. Only these folders are searched for deletions.
+        model : str or path, optional
+            The index's own model. It is downloaded only if it is named here.
         progress : callable, optional
             As for `PairIndex.create`.
 
@@ -112,6 +121,17 @@ class ImageIndex(Index[Album]):
         -------
         self : ImageIndex
         """
+        if model is not None and model_key(model) != self.model:
+            raise InputError(
+                f"{self._store.path} was made with {self.model or 'no model'}. "
+                "Replace the index to change that."
+            )
+        network = self._network(may_download=model is not None)
+
+        def described(file: GivenFile) -> Descriptor:
+            features, small = describe_source(file.path, network)
+            return Descriptor(features, thumbnail(small))
+
         paths, intake, known = (
             path_list(images),
             Intake(progress),
@@ -126,7 +146,7 @@ class ImageIndex(Index[Album]):
                 album.remove(tx, deleted & album.numbers.keys())
             known = album.digests_by_name()
         changed = [file for file in files if known.get(file.name) != file.digest]
-        with intake.reading("Reading images", _described, changed) as results:
+        with intake.reading("Reading images", described, changed) as results:
             commit_in_batches(results, self._commit, _COMMIT_SECONDS)
         self.unreadable = intake.unreadable
         intake.warn()
@@ -164,7 +184,7 @@ class ImageIndex(Index[Album]):
             rank (from 1), file and distance, nearest first.
         """
         k, album = checked_count("k", k), self._current()
-        query = describe(shrunk(as_picture(image, "RGB", 2 * THUMBNAIL_SIDE)))
+        query = describe_source(image, self._network(may_download=False))[0]
         if album.vectors is None:
             raise InputError(f"{self._store.path} holds no images yet. Index them again to resume.")
         distances, numbers = album.vectors.search(query[None], k)
@@ -196,6 +216,11 @@ class ImageIndex(Index[Album]):
         """The pictures' paths."""
         return list(self._current().numbers)
 
+    @property
+    def model(self) -> str | None:
+        """The pretrained network that describes the pictures, if any."""
+        return self._current().model
+
     def __len__(self) -> int:
         return len(self._current().numbers)
 
@@ -206,7 +231,11 @@ class ImageIndex(Index[Album]):
         return Album.read(tx)
 
     def _summary(self) -> dict[str, Any]:
-        return {"images": len(self)}
+        return {"images": len(self)} | ({"model": self.model} if self.model else {})
+
+    def _network(self, may_download: bool) -> Network | None:
+        """A file must not make its reader download anything, so its model is only looked up."""
+        return None if self.model is None else load_network(self.model, may_download)
 
     def _audit(self, tx: Transaction) -> None:
         Album.read(tx).audit(tx)
@@ -226,8 +255,3 @@ class ImageIndex(Index[Album]):
     def _commit(self, pictures: list[tuple[GivenFile, Descriptor]]) -> None:
         with self._editing() as (tx, album):
             album.put(tx, pictures)
-
-
-def _described(file: GivenFile) -> Descriptor:
-    small = read_small(file.path)
-    return Descriptor(describe(small), thumbnail(small))

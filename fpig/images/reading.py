@@ -25,7 +25,8 @@ PAGE_SUFFIXES = IMAGE_SUFFIXES | {".pdf"}
 # Named, because some of Pillow's other decoders start programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "BMP", "WEBP", "GIF", "PPM")
 _PDF_DPI = 300
-_SUBFILE_TYPE = 254
+_NEARLY_WHITE = 225
+_SUBFILE_TYPE, _PHOTOMETRIC, _ORIENTATION = 254, 262, 274
 _PDFIUM = threading.RLock()  # PDFium may not be called from two threads at once.
 
 
@@ -135,7 +136,22 @@ class ImageFile:
                 self._image.seek(self._frames[page - 1])
                 _check_size(*self._image.size)
                 self._image.draft(mode, (least, least) if least else None)
-                return _to_array(ImageOps.exif_transpose(self._image), mode)
+                pixels = _to_array(ImageOps.exif_transpose(self._image), mode)
+                # Pillow inverts the other depths itself.
+                is_deep = self._image.mode.startswith("I")
+                tags = getattr(self._image, "tag_v2", {})
+                return 255 - pixels if is_deep and tags.get(_PHOTOMETRIC) == 0 else pixels
+
+    def pixel_aspect(self, page: int = 1) -> float:
+        """Return the height of an upright page's pixels over their width: about 2 for a fax."""
+        if self._pdf is not None:
+            return 1.0
+        with _naming(str(self.path)), self._lock:
+            self._image.seek(self._frames[page - 1])
+            across, down = map(float, self._image.info.get("dpi", (1, 1)))
+            is_turned = self._image.getexif().get(_ORIENTATION) in range(5, 9)
+        aspect = across / down if across > 0 and down > 0 else 1.0
+        return aspect ** (-1 if is_turned else 1) if 1.05 < max(aspect, 1 / aspect) <= 4 else 1.0
 
 
 def _close_pdf(pdf: pypdfium2.PdfDocument) -> None:
@@ -166,6 +182,10 @@ def _render(pdf: pypdfium2.PdfDocument, number: int) -> Image.Image:
             _check_size(columns, rows)
             left, bottom, right, top = picture.get_bounds()
             area = (right - left) * (top - bottom)
+            form = picture
+            while (form := form.container) is not None:  # Bounds are in the form's own units.
+                a, b, c, d, _, _ = form.get_matrix().get()
+                area *= abs(a * d - b * c)
             if area > 0.9 * width * height:
                 scales.append((columns * rows / area) ** 0.5)
         # A coarse picture may be only the background of sharp text.
@@ -188,13 +208,24 @@ def _eight_bits(pixels: np.ndarray) -> np.ndarray:
     return deep.round().astype(np.uint8)
 
 
+def _on_a_ground(image: Image.Image) -> Image.Image:
+    """Lay a picture on white or, if that would hide all of it, on black."""
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    is_hidden = np.min(on_white.convert("L")) > _NEARLY_WHITE and np.any(image.getchannel("A"))
+    return (
+        Image.alpha_composite(Image.new("RGBA", image.size, "black"), image)
+        if is_hidden
+        else on_white
+    )
+
+
 def _to_array(image: Image.Image, mode: str) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(_eight_bits(np.asarray(image)))  # Pillow would clip at 255.
     elif image.mode == "LAB":
         image = image.convert("RGB")
     elif image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = _on_a_ground(image.convert("RGBA"))
     return np.asarray(image if image.mode == mode else image.convert(mode))
 
 

@@ -52,5 +52,21 @@ def write_cluster_sheet(clusters: pd.DataFrame, path: str | os.PathLike[str]) ->
     write_page(path, "images.html", heading="Image clusters", groups=groups)
 
 
+def write_duplicates_sheet(copies: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Show the result of `find_duplicates`."""
+    groups = [
+        {
+            "title": f"Group {group}",
+            "note": f"{len(members):,} files, the largest first.",
+            "tiles": [
+                _tile(file, thumbnail(read_small(file)), f"{size:,} bytes")
+                for _, file, size in members[:_MOST_IN_A_CLUSTER].itertuples(index=False)
+            ],
+        }
+        for group, members in copies.groupby("group")
+    ]
+    write_page(path, "images.html", heading="Copies" if groups else "No copies", groups=groups)
+
+
 def _tile(file: str, picture: bytes, note: str = "") -> dict[str, Any]:
     return {"file": file, "name": Path(file).name, "source": data_uri(picture), "note": note}

@@ -1,6 +1,7 @@
 """A word search's hits as JSON, as IIIF annotations and as a page of snippets."""
 
 import os
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -28,6 +29,8 @@ def hits_json(hits: Sequence[Hit]) -> list[dict[str, Any]]:
             "page": hit.page.page,
             **dict(zip(("x0", "y0", "x1", "y1"), hit.boxes[0], strict=True)),
             "score": round(hit.score, 4),
+            "book": hit.book,
+            "sure": hit.sure,
             "boxes": [list(box) for box in hit.boxes],
         }
         for hit in hits
@@ -42,15 +45,20 @@ def iiif_annotations(
     `canvas` is the canvases' address, in which {name} and {stem} stand for the file's, {page} for
     the page in the file and {number} for the page in the index. By default a canvas is its file.
     """
-    search = f"{Path(absolute(index.path)).as_uri()}?q={quote(text, errors='replace')}"
-    numbers = {page.key: number for number, page in enumerate(index.book.pages, start=1)}
+    service = Path(absolute(index.path)).as_uri()
+    if canvas is not None:
+        if not (folder := re.match(r"https?://[^/{?#]+(/[^{?#]*(?=/))?", canvas)):
+            raise InputError(f"IIIF canvases have http or https addresses, unlike {canvas!r}.")
+        service = f"{folder[0]}/search"
+    search = f"{service}?q={quote(text, errors='replace')}"
+    numbers = {page.key: number for number, page in enumerate(index.library.pages, start=1)}
     items = [
         {
             "id": f"{search}&hit={rank}&line={line}",
             "type": "Annotation",
             "motivation": "highlighting",
             "body": {"type": "TextualBody", "value": text, "format": "text/plain"},
-            "target": f"{_canvas(canvas, hit.page, numbers[hit.page.key])}"
+            "target": f"{_canvas(canvas, hit, numbers[hit.page.key])}"
             f"#xywh={x0},{y0},{x1 - x0},{y1 - y0}",
         }
         for rank, hit in enumerate(hits, start=1)
@@ -64,17 +72,18 @@ def iiif_annotations(
     }
 
 
-def _canvas(template: str | None, page: Page, number: int) -> str:
-    path = Path(page.file)
+def _canvas(template: str | None, hit: Hit, number: int) -> str:
+    page, path = hit.page, Path(hit.page.file)
     if template is None:
         return f"{path.as_uri()}?page={page.page}"
-    names = {"name": quote(os.fsencode(path.name)), "stem": quote(os.fsencode(path.stem))}
+    parts = {"name": path.name, "stem": path.stem, "book": hit.book}
+    names = {key: quote(os.fsencode(part)) for key, part in parts.items()}
     try:
         return template.format(page=page.page, number=number, **names)
     except (LookupError, ValueError, AttributeError, TypeError):
         raise InputError(
-            f"The canvas address {template!r} may hold only {{name}}, {{stem}}, {{page}} and "
-            "{number}."
+            f"The canvas address {template!r} may hold only {{book}}, {{name}}, {{stem}}, "
+            "{page} and {number}."
         ) from None
 
 
@@ -92,6 +101,8 @@ def write_hits_page(
         name = (
             f"{Path(page.file).name}, page {page.page}" if page.page > 1 else Path(page.file).name
         )
+        if len(index.library.books) > 1 and index.library.book_of[page.key] != Path(page.file).name:
+            name = f"{index.library.book_of[page.key]}, {name}"
         for rank, hit in group:
             lines = [_snippet(grey, page, box) for box in hit.boxes]
             linked = page.key in shown
@@ -99,7 +110,9 @@ def write_hits_page(
                 {"rank": rank, "name": name, "hit": hit, "lines": lines, "linked": linked}
             )
             whole = (0, 0, page.width, page.height)
-            marks += [{"rank": rank, "place": _place(box, whole)} for box in hit.boxes]
+            marks += [
+                {"rank": rank, "sure": hit.sure, "place": _place(box, whole)} for box in hit.boxes
+            ]
         if page.key in shown:
             pages.append({"name": name, "page": page, "source": data_uri(picture), "marks": marks})
     snippets.sort(key=lambda snippet: snippet["rank"])

@@ -27,11 +27,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def zoned(columns: np.ndarray, spans: np.ndarray, count: int) -> np.ndarray:
     """Pool the columns of each span into `count` zones. Returns the roots, as unit vectors."""
     zones = np.zeros((len(spans), count, columns.shape[1]), np.float32)
-    _pool(columns, _ranges(spans).clip(0, len(columns)), zones)
+    _pool(columns, column_ranges(spans).clip(0, len(columns)), zones)
     return unit(np.sqrt(zones, out=zones).reshape(len(spans), count * columns.shape[1]))
 
 
-def _ranges(spans: np.ndarray) -> np.ndarray:
+def column_ranges(spans: np.ndarray) -> np.ndarray:
     return np.column_stack([spans[name] for name in ("start", "pause", "resume", "stop")])
 
 
@@ -76,7 +76,7 @@ def _pool(columns: np.ndarray, ranges: np.ndarray, zones: np.ndarray) -> None:
 def grey_zones(strip: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Marinai, Marino and Soda's features: the mean grey of each cell of a grid over the word."""
     zones = np.zeros((len(spans), GREY_ROWS * GREY_COLUMNS), np.float32)
-    for row, (start, pause, resume, stop) in zip(zones, _ranges(spans), strict=True):
+    for row, (start, pause, resume, stop) in zip(zones, column_ranges(spans), strict=True):
         word = np.hstack([strip[:, start:pause], strip[:, resume:stop]])
         inked = np.flatnonzero((word > INKED).any(axis=1))
         if len(inked):

@@ -4,6 +4,7 @@ import io
 import os
 import threading
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -30,6 +31,7 @@ _BUILT_IN = (
     ("Computer Modern Italic", "cmti10.ttf", True),
 )
 MAX_FONT_BYTES = 64 << 20
+_FRAKTUR = 0x1D56C  # The bold alphabet, which unlike the light one has no holes.
 _FINE = 4  # Letters are drawn this many times too large, so that weight can change by fractions.
 _ORIGIN = 16 * _FINE
 _CANVAS = (80 * _FINE, STRIP_HEIGHT * _FINE)
@@ -121,16 +123,37 @@ class Face:
         return np.maximum(image, accent), plain[1]
 
 
+class _Fraktur(Face):
+    """The Fraktur that a font holds as mathematical symbols."""
+
+    def _draw(self, letter: str) -> tuple[np.ndarray, float]:
+        if letter.isascii() and letter.isalpha():
+            first = _FRAKTUR + 26 - ord("a") if letter.islower() else _FRAKTUR - ord("A")
+            return super()._draw(chr(first + ord(letter)))
+        # Its other letters are roman ones, so they are made from these instead.
+        return super()._draw("\U0010fffd" if letter.isalpha() and letter != "ß" else letter)
+
+
+def known_faces(given: Sequence[Face]) -> list[Face]:
+    """Return all faces, in the order by which a stored index names them."""
+    return [*built_in_faces(), *given, fraktur_face()]
+
+
+@cache
+def fraktur_face() -> Face:
+    return _Fraktur("STIX Fraktur", _font_file("STIXGeneralBol.ttf"))
+
+
 @cache
 def built_in_faces() -> tuple[Face, ...]:
-    """Return matplotlib's fonts, without its slow import, and one that it has only since 3.11."""
-    package = find_spec("matplotlib")
+    return tuple(Face(name, _font_file(file), italic, True) for name, file, italic in _BUILT_IN)
+
+
+def _font_file(name: str) -> bytes:
+    """Read a font of matplotlib's, without its slow import, or one that it has only since 3.11."""
+    own, package = Path(__file__).with_name("typefaces") / name, find_spec("matplotlib")
     folder = Path(str(package and package.origin)).parent / "mpl-data" / "fonts" / "ttf"
-    own = {file.name: file for file in Path(__file__).with_name("typefaces").glob("*.ttf")}
-    return tuple(
-        Face(name, own.get(file, folder / file).read_bytes(), italic, built_in=True)
-        for name, file, italic in _BUILT_IN
-    )
+    return (own if own.exists() else folder / name).read_bytes()
 
 
 @dataclass(frozen=True)
@@ -151,6 +174,7 @@ class Style:
     width: float = 1.0
     reach: float = 1.0  # The length of ascenders and descenders, as a share of the font's own.
     slant: float = 0.0
+    old_figures: bool = False  # Whether digits rise and hang as small letters do.
 
     def glyph(self, letter: str, small_capital: bool = False) -> Glyph | None:
         """Draw a letter, or return None if the face lacks it."""
@@ -163,7 +187,9 @@ class Style:
             image = (cv2.dilate if self.weight > 0 else cv2.erode)(image, nib)
         rows = (np.arange(STRIP_HEIGHT, dtype=np.float32) + 0.5)[:, None]
         width = self.width
-        if small_capital:
+        if self.old_figures and letter in "34579":
+            y = rows - (1 / self._small_capital_scale() - 1) * X_HEIGHT
+        elif small_capital or (self.old_figures and letter in "012"):
             scale = self._small_capital_scale()
             y, width = BASELINE + (rows - BASELINE) / scale, width * scale * 1.1
         else:

@@ -22,25 +22,28 @@ from fpig.images.reading import (
     list_files,
     path_list,
 )
-from fpig.numerics.threads import serial_blas
 from fpig.progress import Progress, no_progress
 from fpig.store.file import Store, Transaction
 from fpig.store.index import Index
-from fpig.words.book import Book, add_fonts, finish, is_finished
+from fpig.words.books import find_book
 from fpig.words.features import Features
 from fpig.words.fonts import Face
-from fpig.words.hits import Hit, hits_frame, hits_of
+from fpig.words.hits import Hit, hits_frame
 from fpig.words.intake import take_in
-from fpig.words.model import BookModel
+from fpig.words.library import FEW_WORDS, Library, add_fonts, finish, is_finished
 from fpig.words.pages import Page, delete_page, read_pages, read_picture, read_segments
 from fpig.words.pictures import picture_query
-from fpig.words.queries import Query, example_query, typed_query
-from fpig.words.ranking import rank
+from fpig.words.queries import Query, check_letters, example_query, typed_query
+from fpig.words.searching import search_library
+from fpig.words.shelf import Shelf
 from fpig.words.typography import LEAST_FIT
 
+Books = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+_MOST_WARNINGS = 20
 
-class WordIndex(Index[Book | None]):
-    """The words of a scanned book, as pictures that typed text can be compared with.
+
+class WordIndex(Index[Library | None]):
+    """The words of scanned books, as pictures that typed text can be compared with.
 
     Make one with `create` or `open`. The file holds all that a search needs, with the fonts given
     and a reduced copy of each page. `len` counts pages, and `in` looks for a file's path or for a
@@ -83,7 +86,8 @@ class WordIndex(Index[Book | None]):
         ----------
         path : str or path
         pages : path or list of paths
-            Images, PDFs or folders of them.
+            Images, PDFs or folders of them. A folder of pages is a book, as is a PDF or a TIFF of
+            several pages.
         fonts : path or list of paths, optional
             Font files to try beside the built-in ones.
         features : {"gradient", "grey"}, default="gradient"
@@ -158,11 +162,13 @@ class WordIndex(Index[Book | None]):
                     raise InputError("The index has no page {1} of {0}.".format(*min(absent)))
             for one in gone:
                 delete_page(tx, one)
-            if gone and (book := Book.read(tx)) is not None:
-                book.keeping(read_pages(tx)).write(tx)
+            if gone and (library := Library.read(tx)) is not None:
+                library.write(tx, read_pages(tx), library)
         return len(gone)
 
-    def search(self, text: str, k: int = 100, *, min_score: float | None = None) -> pd.DataFrame:
+    def search(
+        self, text: str, k: int = 100, *, min_score: float | None = None, book: Books = None
+    ) -> pd.DataFrame:
         """Find a word or phrase in any case, upright or italic, whole or broken across lines.
 
         Parameters
@@ -172,14 +178,17 @@ class WordIndex(Index[Book | None]):
             The most hits.
         min_score : float, optional
             Return all hits from this score up, good or not. A score is at most 1.
+        book : str or list of str, optional
+            Search only these books: by name, by a part of it that fits no other, or by path.
 
         Returns
         -------
         DataFrame
-            file, page (from 1), x0, y0, x1, y1 and score, best first; empty if there is no good
-            match. The box is that of a hit's first line.
+            file, page (from 1), x0, y0, x1, y1, score, book and sure, best first; empty if there is
+            no good match. The box is that of a hit's first line. A hit that is not `sure` may well
+            be another word.
         """
-        return hits_frame(self.find(text, k, min_score=min_score))
+        return hits_frame(self.find(text, k, min_score=min_score, book=book))
 
     def search_like(
         self,
@@ -189,6 +198,7 @@ class WordIndex(Index[Book | None]):
         k: int = 100,
         *,
         min_score: float | None = None,
+        book: Books = None,
     ) -> pd.DataFrame:
         """Find what is printed in a box of a page.
 
@@ -198,7 +208,7 @@ class WordIndex(Index[Book | None]):
             An indexed file, or any other scan.
         box : (x0, y0, x1, y1)
         page : int, default=1
-        k, min_score
+        k, min_score, book
             As for `search`.
 
         Returns
@@ -206,17 +216,17 @@ class WordIndex(Index[Book | None]):
         DataFrame
             As from `search`.
         """
-        return hits_frame(self.find_like(file, box, page, k, min_score=min_score))
+        return hits_frame(self.find_like(file, box, page, k, min_score=min_score, book=book))
 
     def search_image(
-        self, image: Picture, k: int = 100, *, min_score: float | None = None
+        self, image: Picture, k: int = 100, *, min_score: float | None = None, book: Books = None
     ) -> pd.DataFrame:
         """Find the word in a picture.
 
         Parameters
         ----------
         image : path, Pillow image or array
-        k, min_score
+        k, min_score, book
             As for `search`.
 
         Returns
@@ -224,22 +234,25 @@ class WordIndex(Index[Book | None]):
         DataFrame
             As from `search`.
         """
-        return hits_frame(self.find_image(image, k, min_score=min_score))
+        return hits_frame(self.find_image(image, k, min_score=min_score, book=book))
 
-    def find(self, text: str, k: int = 100, *, min_score: float | None = None) -> list[Hit]:
+    def find(
+        self, text: str, k: int = 100, *, min_score: float | None = None, book: Books = None
+    ) -> list[Hit]:
         """Find a word or phrase, with a box for each of a hit's lines.
 
         Parameters
         ----------
-        text, k, min_score
+        text, k, min_score, book
             As for `search`.
 
         Returns
         -------
         list of Hit
         """
-        self._warn_of_poor_fit()
-        return self._find(lambda model: typed_query(model, text), k, min_score)
+        self._warn_of_poor_fit(book)
+        check_letters([one.model for one in self.library.shelves.values() if one.model], text)
+        return self._find(lambda shelf: typed_query(shelf, text), k, min_score, book)
 
     def find_like(
         self,
@@ -249,12 +262,13 @@ class WordIndex(Index[Book | None]):
         k: int = 100,
         *,
         min_score: float | None = None,
+        book: Books = None,
     ) -> list[Hit]:
         """Find what is printed in a box of a page, with a box for each of a hit's lines.
 
         Parameters
         ----------
-        file, box, page, k, min_score
+        file, box, page, k, min_score, book
             As for `search_like`.
 
         Returns
@@ -267,7 +281,7 @@ class WordIndex(Index[Book | None]):
             crop = ImageFile(file).read(page)[max(0, y0) : max(0, y1), max(0, x0) : max(0, x1)]
             if not crop.size:
                 raise InputError(f"The box {x0, y0, x1, y1} lies outside {file}.")
-            return self.find_image(crop, k, min_score=min_score)
+            return self.find_image(crop, k, min_score=min_score, book=book)
         with self._store.read() as tx:
             segments = read_segments(tx, known)
         pieces = segments.inside((x0, y0, x1, y1))
@@ -276,16 +290,16 @@ class WordIndex(Index[Book | None]):
                 f"There is no printed word in the box {x0, y0, x1, y1} of {file}, "
                 f"which is {known.width} × {known.height} pixels."
             )
-        return self._find(lambda model: example_query(model, segments, pieces), k, min_score)
+        return self._find(lambda shelf: example_query(shelf, segments, pieces), k, min_score, book)
 
     def find_image(
-        self, image: Picture, k: int = 100, *, min_score: float | None = None
+        self, image: Picture, k: int = 100, *, min_score: float | None = None, book: Books = None
     ) -> list[Hit]:
         """Find the word in a picture, with a box for each of a hit's lines.
 
         Parameters
         ----------
-        image, k, min_score
+        image, k, min_score, book
             As for `search_image`.
 
         Returns
@@ -293,7 +307,7 @@ class WordIndex(Index[Book | None]):
         list of Hit
         """
         grey = as_picture(image, "L")
-        return self._find(lambda model: picture_query(self.book, grey), k, min_score)
+        return self._find(lambda shelf: picture_query(shelf, grey), k, min_score, book)
 
     def picture(self, page: Page) -> bytes:
         """Read the reduced copy of a page.
@@ -319,44 +333,66 @@ class WordIndex(Index[Book | None]):
 
     @property
     def pages(self) -> pd.DataFrame:
-        """Each page's file, page, width, height and words."""
-        names = ["file", "page", "width", "height", "words"]
-        rows = [[getattr(page, name) for name in names] for page in self.book.pages]
+        """Each page's file, page, width, height, words and book."""
+        names, library = ["file", "page", "width", "height", "words"], self.library
+        rows = [
+            [*(getattr(page, name) for name in names), library.book_of[page.key]]
+            for page in library.pages
+        ]
         # As objects, since Arrow's strings refuse file names that are not UTF-8.
-        return pd.DataFrame(rows, columns=names, dtype=object).astype(dict.fromkeys(names[1:], int))
+        frame = pd.DataFrame(rows, columns=[*names, "book"], dtype=object)
+        return frame.astype(dict.fromkeys(names[1:], int))
+
+    @property
+    def books(self) -> pd.DataFrame:
+        """Each book's name, pages and words, the font that fits it best, and that fit."""
+        library = self.library
+        rows = [
+            (
+                name,
+                len(own),
+                sum(page.words for page in own),
+                *library.types.get(name, ("", math.nan)),
+            )
+            for name, own in zip(library.names.values(), library.books.values(), strict=True)
+        ]
+        frame = pd.DataFrame(rows, columns=["book", "pages", "words", "font", "fit"], dtype=object)
+        return frame.astype({"pages": int, "words": int, "fit": float})
 
     @property
     def fonts(self) -> list[str]:
-        """The names of the fonts that fit the book's type best."""
-        model = self.book.model
-        return [style.face.name for style in model.typography.font_groups[0]] if model else []
+        """The names of the fonts that fit the books' types best."""
+        models = [shelf.model for shelf in self.library.shelves.values() if shelf.model]
+        styles = (style for model in models for style in model.typography.font_groups[0])
+        return list(dict.fromkeys(style.face.name for style in styles))
 
     @property
-    def book(self) -> Book:
+    def library(self) -> Library:
         """The searchable state, as last committed by any process."""
-        book = self._current()
-        if book is None:
+        library = self._current()
+        if library is None:
             raise StoreError(self._unfinished("its pages"))
-        return book
+        return library
 
     def __len__(self) -> int:
-        return len(self.book.pages)
+        return len(self.library.pages)
 
     def __contains__(self, id_: object) -> bool:
         file, number = id_ if isinstance(id_, tuple) and len(id_) == 2 else (id_, None)
         name = absolute(file) if isinstance(file, str | os.PathLike) else None
-        return any(page.file == name and number in (None, page.page) for page in self.book.pages)
+        return any(page.file == name and number in (None, page.page) for page in self.library.pages)
 
-    def _read_state(self, tx: Transaction, earlier: Book | None) -> Book | None:
-        book = Book.read(tx)
-        if book is not None and not is_finished(tx):
+    def _read_state(self, tx: Transaction, earlier: Library | None) -> Library | None:
+        library = Library.read(tx)
+        if library is not None and not is_finished(tx):
             warnings.warn(self._unfinished("some pages"), FpigWarning, stacklevel=5)
-        return book
+        return library
 
     def _summary(self) -> dict[str, Any]:
-        pages = self.book.pages
+        pages = self.library.pages
         return {
             "pages": len(pages),
+            "books": len(self.library.books),
             "files": len({page.file for page in pages}),
             "words": sum(page.words for page in pages),
             "features": self.features,
@@ -364,8 +400,8 @@ class WordIndex(Index[Book | None]):
         }
 
     def _audit(self, tx: Transaction) -> None:
-        if (book := Book.read(tx)) is not None:
-            book.audit(tx)
+        for shelf in (Library.read(tx) or Library({})).shelves.values():
+            shelf.audit(tx, is_finished(tx))
 
     def _erase_removed(self) -> None:
         with self._store.write():  # Pages are erased when removed, but any write migrates a file.
@@ -388,38 +424,49 @@ class WordIndex(Index[Book | None]):
         finish(self._store, progress)
         self._warn_of_poor_fit()
 
-    def _warn_of_poor_fit(self) -> None:
-        book = self.book
-        model = book.model
-        # A few words may lack the very letters that fonts are judged by.
-        if model is not None and model.typography.fit < LEAST_FIT and book.learnt_from > 100:
+    def _warn_of_poor_fit(self, books: Books = None) -> None:
+        library, chosen = self.library, self._chosen(books)
+        poor = [
+            name
+            for path, name in library.names.items()
+            if library.types.get(name, ("", 1))[1] < LEAST_FIT
+            and sum(page.words for page in library.books[path]) > FEW_WORDS
+            and (chosen is None or path in chosen)
+        ]
+        for name in poor[:_MOST_WARNINGS]:
+            font, fit = library.types[name]
+            more = f" So it is with {len(poor) - _MOST_WARNINGS:,} more: see `books`."
             warnings.warn(
-                f"No font fits the type of {self._store.path} (the best, {self.fonts[0]}, scores "
-                f"{model.typography.fit:.2f}, under {LEAST_FIT}), so typed words will be missed. "
-                "Add a font like the book's (fonts=[...], or --font), or search by example.",
+                f"No font fits the type of {name} (the best, {font}, scores {fit:.2f}, under "
+                f"{LEAST_FIT}), so typed words will be missed. Add a font like the book's "
+                "(fonts=[...], or --font), or search by example."
+                + more
+                * (len(poor) > _MOST_WARNINGS and name == poor[_MOST_WARNINGS - 1]),
                 FpigWarning,
                 stacklevel=4,
             )
 
+    def _chosen(self, books: Books) -> set[str] | None:
+        """Return the paths of some books."""
+        if books is None:
+            return None
+        wanted = [books] if isinstance(books, str) or not isinstance(books, Iterable) else books
+        return {find_book(self.library.names, one) for one in wanted}
+
     def _find(
-        self, make: Callable[[BookModel], Query], k: int, min_score: float | None
+        self, make: Callable[[Shelf], Query], k: int, min_score: float | None, books: Books
     ) -> list[Hit]:
         k = checked_count("k", k)
         if min_score is not None and math.isnan(min_score):
             raise InputError("min_score must be a number.")
-        book = self.book
-        if book.model is None:
-            return []
-        with serial_blas():
-            query = make(book.model)
-        return hits_of(book, rank(book, query, k, min_score))
+        return search_library(self.library, make, k, min_score, self._chosen(books))
 
     def _page(self, file: str | os.PathLike[str], number: int) -> Page | None:
         """Find an indexed page by its file's path or, if there is no such file, by its end."""
         name, parts = absolute(file), Path(file).parts
-        pages = [page for page in self.book.pages if page.file == name]
+        pages = [page for page in self.library.pages if page.file == name]
         if not pages and not Path(file).exists():
-            pages = [at for at in self.book.pages if Path(at.file).parts[-len(parts) :] == parts]
+            pages = [at for at in self.library.pages if Path(at.file).parts[-len(parts) :] == parts]
             if len({page.file for page in pages}) > 1:
                 raise InputError(f"Several indexed files are named {file}. Give its folder too.")
         return next((page for page in pages if page.page == number), None)
@@ -433,7 +480,7 @@ def _was_interrupted(path: str | os.PathLike[str], features: Features) -> bool:
     """Say whether a file is a word index whose first run did not finish."""
     try:
         with Store.open(path, WordIndex._KIND).read() as tx:
-            return "book/about" not in tx and tx.get_json("features") == features
+            return "shelves" not in tx and tx.get_json("features") == features
     except StoreError:
         return False
 

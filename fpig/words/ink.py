@@ -21,6 +21,7 @@ class Ink:
     image: np.ndarray
     to_scan: np.ndarray
     x_height: float  # In the scan's pixels.
+    letters: np.ndarray  # (n, 3): x, y and area of each blob that may be a letter, to one scale.
 
 
 def page_ink(grey: np.ndarray) -> Ink | None:
@@ -36,14 +37,15 @@ def page_ink(grey: np.ndarray) -> Ink | None:
         step = max(1, int(step * x_height / 14))
     if x_height is None:
         return None
+    blobs = np.column_stack([letters[:, :2] + letters[:, 2:4] / 2, letters[:, 4]])
     letters = letters[np.abs(letters[:, 3] / x_height - 1) < 0.2]
     skew = _skew(letters[:, 0] + letters[:, 2] / 2, letters[:, 1] + letters[:, 3], x_height)
-    level = _standard_ink(ink, x_height, skew)
-    return Ink(level.image, level.to_scan * step, x_height * step)
+    image, to_scan = _standard_ink(ink, x_height, skew)
+    return Ink(image, to_scan * step, x_height * step, blobs)
 
 
-def _standard_ink(ink: np.ndarray, x_height: float, skew: float) -> Ink:
-    """Scale ink to the standard x-height, and turn it level."""
+def _standard_ink(ink: np.ndarray, x_height: float, skew: float) -> tuple[np.ndarray, np.ndarray]:
+    """Scale ink to the standard x-height, and turn it level. Also return the map back."""
     scale = min(X_HEIGHT / x_height, np.sqrt(_MOST_PIXELS / ink.size))
     size = np.maximum(1, np.round(np.array(ink.shape[::-1]) * scale)).astype(int)
     to_scan = np.eye(2, 3) * (np.array(ink.shape[::-1]) / size)[:, None]
@@ -56,7 +58,7 @@ def _standard_ink(ink: np.ndarray, x_height: float, skew: float) -> Ink:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         ink = cv2.warpAffine(ink, back, turned.tolist(), flags=flags)
         to_scan = to_scan[:, :2] @ back
-    return Ink(ink, to_scan, x_height)
+    return ink, to_scan
 
 
 def lift_ink(grey: np.ndarray) -> np.ndarray:

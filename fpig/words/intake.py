@@ -64,7 +64,7 @@ def _opened(wanted: Sequence[tuple[GivenFile, int]], intake: Intake) -> Iterator
 
 
 def _read(task: _Task) -> PageContent:
-    return analyse(task.opened.read(task.page))
+    return analyse(task.opened.read(task.page), task.opened.pixel_aspect(task.page))
 
 
 def _commit(store: Store, batch: list[tuple[_Task, PageContent]]) -> None:

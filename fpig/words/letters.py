@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpig.words.features import windows
-from fpig.words.scripts import plain
+from fpig.words.scripts import Script
 from fpig.words.specimens import Sheet
 
-_STEP, _TAPS = 3, 9
+STEP, _TAPS = 3, 9
 _HIDDEN = 128
 _GAIN = 30  # Brings the parts of a unit vector to a deviation near one.
 _TEMPERATURE = 1.5
@@ -30,8 +30,13 @@ class LetterNet:
 
     def resemblance(self, columns: np.ndarray) -> np.ndarray:
         """Return (columns, letters) probabilities that sum to one in each column."""
-        probabilities = self.probabilities(windows(columns, _STEP, _TAPS))
-        return np.repeat(probabilities, _STEP, axis=0)[: len(columns)]
+        return np.repeat(self.along(columns), STEP, axis=0)[: len(columns)]
+
+    def along(self, columns: np.ndarray) -> np.ndarray:
+        """Return the probabilities for every `STEP` columns."""
+        if len(columns) < STEP:
+            return np.zeros((0, self.output.shape[1]), np.float32)
+        return self.probabilities(windows(columns, STEP, _TAPS))
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
         """Return the probabilities for windows of columns."""
@@ -43,15 +48,16 @@ class LetterNet:
 
 
 def train_letters(
-    sheets: Sequence[Sheet], book: Sequence[np.ndarray], shapes: str, rng: np.random.Generator
+    sheets: Sequence[Sheet], book: Sequence[np.ndarray], script: Script, rng: np.random.Generator
 ) -> tuple[LetterNet, dict[str, float]]:
     """Train on specimens and on a book's column features.
 
-    Also returns the share of the book's columns that go to each of the `shapes`.
+    Also returns the share of the book's columns that go to each of the script's shapes.
     """
     from sklearn.neural_network import MLPClassifier
 
-    inputs, labels = _examples(sheets, shapes)
+    shapes = script.shapes
+    inputs, labels = _examples(sheets, script)
     mean = inputs.mean(axis=0)
     inputs -= mean
     inputs *= _GAIN
@@ -67,8 +73,8 @@ def train_letters(
 
     for batch in (256, 1024):  # Larger batches settle the weights, as a falling rate would.
         net = study(inputs, labels, batch)
-    share = _MOST_BOOK_WINDOWS * _STEP / sum(map(len, book))
-    every = (windows(columns, _STEP, _TAPS) for columns in book)
+    share = _MOST_BOOK_WINDOWS * STEP / sum(map(len, book))
+    every = (windows(columns, STEP, _TAPS) for columns in book)
     pages = np.vstack([page[rng.random(len(page)) < share] for page in every])
     usage = dict(zip(shapes, net.probabilities(pages).mean(axis=0).tolist(), strict=False))
     for turn in range(2):
@@ -82,13 +88,16 @@ def train_letters(
     return net, usage
 
 
-def _examples(sheets: Sequence[Sheet], shapes: str) -> tuple[np.ndarray, np.ndarray]:
+def _examples(sheets: Sequence[Sheet], script: Script) -> tuple[np.ndarray, np.ndarray]:
     inputs, letters = [], []
     for sheet in sheets:
-        letters.append(sheet.letters[_STEP // 2 :: _STEP])
-        inputs.append(windows(sheet.columns, _STEP, _TAPS)[: len(letters[-1])])
+        letters.append(sheet.letters[STEP // 2 :: STEP])
+        inputs.append(windows(sheet.columns, STEP, _TAPS)[: len(letters[-1])])
     codes, which = np.unique(np.concatenate(letters), return_inverse=True)
-    classes = np.array([shapes.find(plain(chr(code))) % (len(shapes) + 1) for code in codes])
+    shapes = script.shapes
+    classes = np.array(
+        [shapes.find(script.shape_of(chr(code))) % (len(shapes) + 1) for code in codes]
+    )
     return np.vstack(inputs), classes[which]
 
 

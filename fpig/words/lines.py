@@ -11,6 +11,9 @@ STRIP_HEIGHT = 48
 X_LINE, BASELINE = 18, 18 + X_HEIGHT  # The rows of a strip that bound its small letters.
 _CELL_WIDTH, _CELL_HEIGHT = 4, 2  # Ridges are traced on a grid this coarse.
 _RIPPLE = 5 * X_HEIGHT + 1
+_SCRAP = 9 * X_HEIGHT
+_THICKEST = 6
+_UNDERLINE = 2 * X_HEIGHT + 1  # Longer than any one letter's stroke.
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,32 @@ def find_lines(ink: np.ndarray) -> list[tuple[Line, np.ndarray]]:
     """Return each line of a page with its strip, in reading order."""
     if min(ink.shape) < X_HEIGHT or max(ink.shape) > 32_000:
         return []
-    ink, letters = _without_pictures(ink)
+    ink, letters = _without_pictures(_without_underlines(ink))
     lines = [sized for line in _ridges(ink) if (sized := _sized(line, letters))]
-    lines = [_steadied(line, ink) for line in _distinct(_fit_bands(lines, ink))]
-    return [(line, own_ink(line.cut(ink))) for line in _in_reading_order(lines)]
+    lines = _distinct(_prolonged(_distinct(_fit_bands(lines, ink, letters)), letters))
+    lines = [_steadied(line, ink) for line in lines]
+    strips = ((line, own_ink(line.cut(ink))) for line in _in_reading_order(lines))
+    return [(line, strip) for line, strip in strips if not _is_grain(strip)]
+
+
+def _without_underlines(ink: np.ndarray) -> np.ndarray:
+    """Erase level strokes that have paper above and below, unlike a row of serifs."""
+    inked = (ink > INKED).view(np.uint8)
+    cover = cv2.boxFilter(inked, -1, (_UNDERLINE, 1), normalize=False)
+    reach = np.ones((_THICKEST + 1, 1), np.uint8)
+    above, below = (cv2.erode(cover, reach, anchor=(0, at)) for at in (_THICKEST, 0))
+    is_line = (cover > 0.85 * _UNDERLINE) & (above < 0.3 * _UNDERLINE) & (below < 0.15 * _UNDERLINE)
+    if not is_line.any():
+        return ink
+    near = cv2.dilate(is_line.view(np.uint8), np.ones((5, _UNDERLINE + 8), np.uint8))
+    stems = cv2.morphologyEx(inked, cv2.MORPH_OPEN, np.ones((_THICKEST + 3, 1), np.uint8))
+    return np.where(near > stems, 0, ink)
+
+
+def _is_grain(strip: np.ndarray) -> bool:
+    """Say whether a line is only the specks of a binding or a backing."""
+    heights = find_blobs(strip > INKED)[1][1:, 3]
+    return len(heights) > 12 and np.mean(heights <= 3) > 0.6 and np.mean(heights > 10) < 0.12
 
 
 def _without_pictures(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -160,7 +185,7 @@ def letter_band(profile: np.ndarray, heights: np.ndarray) -> tuple[float, float,
     return float(middle), float(heights[height]), float(sharpness[top, height] / 2)
 
 
-def _fit_bands(lines: list[Line], ink: np.ndarray) -> list[Line]:
+def _fit_bands(lines: list[Line], ink: np.ndarray, letters: np.ndarray) -> list[Line]:
     """Centre each line on its small letters, and scale it so that they have the standard height."""
     rows = np.arange(STRIP_HEIGHT)
     centre = (X_LINE + BASELINE - 1) / 2
@@ -184,9 +209,46 @@ def _fit_bands(lines: list[Line], ink: np.ndarray) -> list[Line]:
         if abs(np.log(height / usual)) < (0.3 if short else 0.1):
             height = usual
             middle = letter_band(profile, np.array([min(24, height / line.zoom)]))[0]
+        elif usual < height < 1.7 * usual and _has_small_letters(line, letters, usual):
+            # Figures or capitals have set the band, and share only its foot.
+            middle, height = middle + (height - usual) / 2 / line.zoom, usual
         curve = line.curve + (middle - centre) * line.zoom
         fitted.append(replace(line, curve=curve, zoom=height / X_HEIGHT))
     return fitted
+
+
+def _has_small_letters(line: Line, letters: np.ndarray, usual: float) -> bool:
+    x, y, height = letters[(letters[:, 0] >= line.left) & (letters[:, 0] < line.right)].T
+    height = height[np.abs(y - line.y_at(x)) < usual / 2]
+    return (np.abs(height / usual - 1) < 0.15).sum() >= max(2, len(height) / 6)
+
+
+def _prolonged(lines: list[Line], letters: np.ndarray) -> list[Line]:
+    """Follow lines through the letters just past their ends: figures raise hardly any ridge."""
+    x, y, height = letters[np.argsort(letters[:, 0])].T
+    # Each letter belongs to the longest line through it, unless that is a mere scrap.
+    lengths, on_line = np.zeros(len(x)), []
+    for line in lines:
+        on_line.append(
+            (np.abs(y - line.y_at(x)) < X_HEIGHT * line.zoom / 2)
+            & (height < 2.2 * X_HEIGHT * line.zoom)
+        )
+        within = on_line[-1] & (x >= line.left) & (x < line.right)
+        lengths[within] = np.maximum(lengths[within], line.right - line.left)
+    prolonged = []
+    for line, level in zip(lines, on_line, strict=True):
+        size, left, right = X_HEIGHT * line.zoom, line.left, line.right
+        free = x[level & (lengths < min(right - left, _SCRAP))]
+        for at in free[free > right - size]:
+            right = max(right, at + size) if at < right + 1.2 * size else right
+        for at in free[free < left + size][::-1]:
+            left = min(left, max(at - size, 0)) if at > left - 1.2 * size else left
+        before, after = int(line.left - left), int(right - line.right)
+        curve = np.pad(line.curve, (before, after), "edge")
+        prolonged.append(
+            replace(line, left=line.left - before, right=line.right + after, curve=curve)
+        )
+    return prolonged
 
 
 def _steadied(line: Line, ink: np.ndarray) -> Line:

@@ -7,9 +7,9 @@ from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_s
 
 from fpig.images.batch import from_jpeg, reduced, to_jpeg
 from fpig.store.file import Transaction
-from fpig.words.ink import page_ink
 from fpig.words.lines import STRIP_HEIGHT
-from fpig.words.segment import PIECE, Segments, segment
+from fpig.words.orientation import read_page
+from fpig.words.segment import PIECE, Segments
 from fpig.words.spans import SPAN
 
 _PICTURE_X_HEIGHT = 11
@@ -41,10 +41,9 @@ class PageContent:
     segments: Segments
 
 
-def analyse(grey: np.ndarray) -> PageContent:
-    """Segment a scan and reduce it."""
-    ink = page_ink(grey)
-    segments = segment(ink, grey.shape)
+def analyse(grey: np.ndarray, aspect: float = 1.0) -> PageContent:
+    """Segment a scan and reduce it. `aspect` is a pixel's height over its width."""
+    ink, segments = read_page(grey, aspect)
     wanted = grey.size * (_PICTURE_X_HEIGHT / ink.x_height) ** 2 if ink else 0
     picture = reduced(grey, float(np.sqrt(np.clip(wanted, *_PICTURE_PIXELS) / grey.size)))
     strip = np.pad(segments.strip, ((0, 0), (0, _FOLD - segments.strip.shape[1] % _FOLD)))

@@ -1,7 +1,7 @@
 """A picture of a word as a query.
 
 One word is too little to measure the height of its small letters by. So many heights are tried,
-and the one is kept at which the picture is most like some word of the book.
+and the one is kept at which the picture is most like some word of the shelf.
 """
 
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ import numpy as np
 
 from fpig.errors import InputError
 from fpig.images.batch import reduced
-from fpig.words.book import Book
 from fpig.words.ink import INKED, X_HEIGHT, lift_ink, page_ink
 from fpig.words.lines import Line, find_lines, letter_band, own_ink
 from fpig.words.queries import Query, Term, example_query
 from fpig.words.segment import Segments, segment_lines
+from fpig.words.shelf import Shelf
 
 _TALLEST = 120
 _LONGEST = 60  # In heights.
@@ -22,9 +22,9 @@ _LONGEST = 60  # In heights.
 _SHARES = np.geomspace(0.22, 1.0, 17)
 
 
-def picture_query(book: Book, grey: np.ndarray) -> Query:
+def picture_query(shelf: Shelf, grey: np.ndarray) -> Query:
     """Search for the word or short phrase in a picture of one line."""
-    assert book.model is not None and book.vectors is not None
+    assert shelf.vectors is not None
     if grey.shape[1] > _LONGEST * grey.shape[0]:
         raise InputError("The picture is too long for its height to be a word or a short phrase.")
     ink = page_ink(grey) if grey.shape[0] > _TALLEST else None
@@ -35,8 +35,8 @@ def picture_query(book: Book, grey: np.ndarray) -> Query:
     ]
     if not pages:
         raise InputError("No printed word can be made out in the picture.")
-    queries = [example_query(book.model, page, page.pieces) for page in pages]
-    search = book.vectors.search
+    queries = [example_query(shelf, page, page.pieces) for page in pages]
+    search = shelf.vectors.search
 
     def unlikeness(terms: list[Term]) -> float:
         nearest = [search(term.vectors, 1)[0].min() for term in terms]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fpig.words.book import DEPTHS, Book
 from fpig.words.queries import Query, Term
+from fpig.words.shelf import DEPTHS, Shelf
 
 Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]  # As VectorIndex.search.
 Match = tuple[float, tuple[int, ...]]  # A score, and a candidate for each word.
@@ -14,42 +14,44 @@ Match = tuple[float, tuple[int, ...]]  # A score, and a candidate for each word.
 _BETWEEN_WORDS = 12  # Columns of strip, for a bracket or the like.
 _SHARED_COLUMNS = 5  # Neighbouring words' spans may share this much.
 _WEAK_WORD = 0.15  # How far a phrase may score above its worst word.
+_GOOD_FIT, _FITS = 0.9, (0.82, 0.96)
+_MISFIT_WEIGHT = 0.01
 _RIVALS = 2.5  # Candidates to fetch for each hit, since some overlap.
 
 
 def rank(
-    book: Book, query: Query, k: int, min_score: float | None = None, search: Search | None = None
+    shelf: Shelf, query: Query, k: int, min_score: float | None = None, search: Search | None = None
 ) -> list[Match]:
     """Return the k best matches: the good ones, or else all that reach `min_score`."""
-    if book.vectors is None:
+    if shelf.vectors is None:
         return []
-    search = search or book.vectors.search
+    search = search or shelf.vectors.search
     if min_score is not None:
-        query = Query(query.readings, min_score)
+        query = Query(query.readings, min_score, query.sure)
     least = query.floor - query.slack
     matches: list[Match] = []
     for terms in query.readings:
         if len(terms) == 1:
-            scores, found = _nearest(search, terms[0], int(_RIVALS * k), least, query.spread)
+            scores, found = _nearest(shelf, search, terms[0], int(_RIVALS * k), least, query.spread)
             matches += zip(scores.tolist(), zip(found.tolist()), strict=True)
         else:
-            matches += _phrases(book, search, terms, least)
+            matches += _phrases(shelf, search, terms, least)
     matches.sort(key=lambda match: -match[0])
     if not matches or matches[0][0] < query.floor:
         return []
     least = max(least, matches[0][0] - query.spread)
-    return _apart(book, [match for match in matches if match[0] >= least], k)
+    return _apart(shelf, [match for match in matches if match[0] >= least], k)
 
 
 def _nearest(
-    search: Search, term: Term, most: int, least: float, spread: float = 2.0
+    shelf: Shelf, search: Search, term: Term, most: int, least: float, spread: float = 2.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the scores and numbers, best first, of up to `most` candidates that reach `least`.
+    """Return the scores and numbers, best first, of up to `most` candidates that may reach `least`.
 
     Most renderings of a word match nothing, so only those that do are searched more deeply.
     """
-    renderings = np.arange(len(term.vectors))
-    depth = DEPTHS[0]
+    renderings, depth = np.arange(len(term.vectors)), DEPTHS[0]
+    least /= term.scale * _GOOD_FIT / _FITS[0]
     all_scores, all_found = [], []
     while len(renderings):
         distances, found = search(term.vectors[renderings], depth)
@@ -65,18 +67,33 @@ def _nearest(
     scores, found = np.concatenate(all_scores), np.concatenate(all_found)
     order = np.argsort(-scores, kind="stable")
     firsts = order[np.sort(np.unique(found[order], return_index=True)[1])[:most]]
-    return scores[firsts], found[firsts]
+    scores = _calibrated(shelf, term, scores[firsts], found[firsts])
+    order = np.argsort(-scores, kind="stable")
+    return scores[order], found[firsts][order]
 
 
-def _phrases(book: Book, search: Search, terms: list[Term], least: float) -> list[Match]:
+def _calibrated(shelf: Shelf, term: Term, scores: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """Lower the scores of candidates that are spelt otherwise, and put all books on one scale.
+
+    A true hit scores about as much as its book's font fits.
+    """
+    if term.admitted is None or shelf.spellings is None:
+        return scores
+    pages = shelf.page_of(found)
+    misfits = shelf.spellings.misfits(found, pages, term.admitted) / np.sqrt(term.letters)
+    scales = term.scale * _GOOD_FIT / np.clip(shelf.fits[pages], *_FITS)
+    return np.minimum((scores - _MISFIT_WEIGHT * misfits) * scales, 1)
+
+
+def _phrases(shelf: Shelf, search: Search, terms: list[Term], least: float) -> list[Match]:
     """Find the longest word, and from each place where it stands, read on in both directions."""
     anchor = int(np.argmax([term.letters for term in terms]))
     sought = max(least - _WEAK_WORD, 0.5)
-    scores, found = _nearest(search, terms[anchor], len(book.extents), sought)
+    scores, found = _nearest(shelf, search, terms[anchor], len(shelf.extents), sought)
     runs, run_scores = found[:, None], scores[:, None]
     for at in [*range(anchor + 1, len(terms)), *range(anchor - 1, -1, -1)]:
         ahead = at > anchor
-        owners, found, scores = _beside(book, runs[:, -1 if ahead else 0], terms[at], ahead)
+        owners, found, scores = _beside(shelf, runs[:, -1 if ahead else 0], terms[at], ahead)
         good = scores >= least - _WEAK_WORD
         order = slice(None, None, 1 if ahead else -1)
         runs = np.column_stack([runs[owners[good]], found[good]][order])
@@ -87,31 +104,31 @@ def _phrases(book: Book, search: Search, terms: list[Term], least: float) -> lis
 
 
 def _beside(
-    book: Book, candidates: np.ndarray, term: Term, ahead: bool
+    shelf: Shelf, candidates: np.ndarray, term: Term, ahead: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For the candidates that have one, find the neighbour most like a term.
 
     Returns their places in `candidates`, the neighbours, and the neighbours' scores.
     """
-    assert book.vectors is not None
-    order, ends = book.sorted_ends[0 if ahead else 1]
-    low = book.extents[candidates, 1] if ahead else book.extents[candidates, 0] - _BETWEEN_WORDS
+    assert shelf.vectors is not None
+    order, ends = shelf.sorted_ends[0 if ahead else 1]
+    low = shelf.extents[candidates, 1] if ahead else shelf.extents[candidates, 0] - _BETWEEN_WORDS
     firsts = np.searchsorted(ends, low)
     counts = np.searchsorted(ends, low + _BETWEEN_WORDS, side="right") - firsts
     owners = np.repeat(np.arange(len(candidates)), counts)
     if not len(owners):
         return owners, owners, np.zeros(0, np.float32)
     found = order[np.arange(len(owners)) + (firsts - np.cumsum(counts) + counts)[owners]]
-    rows = book.vectors.vectors(found)
+    rows = shelf.vectors.vectors(found)
     scores = (rows @ term.vectors.T - term.handicaps).max(axis=1) - rows[:, -1] ** 2 / 2
     best = np.lexsort((-scores, owners))[(np.cumsum(counts) - counts)[counts > 0]]
-    return owners[best], found[best], scores[best]
+    return owners[best], found[best], _calibrated(shelf, term, scores[best], found[best])
 
 
-def _apart(book: Book, matches: list[Match], k: int) -> list[Match]:
+def _apart(shelf: Shelf, matches: list[Match], k: int) -> list[Match]:
     """Keep the first k matches that share no ink with a better one."""
-    starts = book.extents[[run[0] for _, run in matches], 0].tolist()
-    stops = book.extents[[run[-1] for _, run in matches], 1].tolist()
+    starts = shelf.extents[[run[0] for _, run in matches], 0].tolist()
+    stops = shelf.extents[[run[-1] for _, run in matches], 1].tolist()
     kept: list[Match] = []
     taken: list[float] = []  # The starts and stops of the kept, in turn.
     for match, start, stop in zip(matches, starts, stops, strict=True):

@@ -8,13 +8,13 @@ import numpy as np
 from fpig.words.features import column_features
 from fpig.words.fonts import Style
 from fpig.words.lines import STRIP_HEIGHT
-from fpig.words.scripts import SCRIPTS
+from fpig.words.scripts import SCRIPTS, accented
 from fpig.words.typeset import Setting, set_words
 from fpig.words.typography import Typography
 
 PRINTINGS = 3
 _WORDS_A_SHEET = 40
-_MAIN_SHARE = 0.7
+_MAIN_SHARE, _CAPITALS_SHARE = 0.7, 0.06
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,15 @@ def print_specimens(typography: Typography, count: int, rng: np.random.Generator
         settings = []
         for word in script.make_up(_WORDS_A_SHEET, rng):
             # Capitals differ most between fonts, so the rare ones get their turn too.
-            named = rng.random() < 0.4
+            named = rng.random() < 0.4 and word[0] in initials
             word = initials[rng.integers(len(initials))] + word[1:] if named else word
             for kind, pick, capital, small, space in rng.random((PRINTINGS, 5)):
-                styles = main if kind < _MAIN_SHARE else others
+                styles = main if kind < (_MAIN_SHARE if word[0] in initials else 0.5) else others
                 style = styles[int(pick * len(styles))]
-                text = word.capitalize() if named and capital < 0.7 else word
+                text = accented(word.capitalize() if named and capital < 0.7 else word, rng)
+                text = text.upper() if small > 1 - _CAPITALS_SHARE and style.face.built_in else text
+                if word.isdigit():
+                    style, small = replace(style, old_figures=capital < 0.3), small / 3
                 small_capitals = small < 0.08 and style.face.built_in and not style.face.italic
                 settings.append(Setting(text, style, small_capitals, 2.2 * space - 0.7, False))
         galley = set_words(settings)

@@ -1,7 +1,7 @@
 """Setting words in type, to be described as a page's words are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -13,6 +13,7 @@ from fpig.words.lines import STRIP_HEIGHT
 from fpig.words.spans import whole_spans
 
 _MARGIN = 20
+_ITALIC_SLANT = 0.2
 _LIGATURES = (("ffi", "ﬃ"), ("ffl", "ﬄ"), ("ff", "ﬀ"), ("fi", "ﬁ"), ("fl", "ﬂ"))
 
 
@@ -76,7 +77,7 @@ def _glyphs(setting: Setting) -> list[tuple[str, Glyph]]:
                 text = text.replace(letters, ligature)
     glyphs = []
     for letter in text:
-        small = setting.small_capitals and letter.islower()
+        small = setting.small_capitals and (letter.islower() or letter.isdigit())
         forms = letter.upper() if small else letter
         glyphs += [(form, _glyph(setting.style, form, small)) for form in forms]
     return glyphs
@@ -87,7 +88,9 @@ def _glyph(style: Style, letter: str, small_capital: bool) -> Glyph:
     """Draw a letter, borrowing it if the face lacks it, or leaving a space if all do."""
     spares = sorted(built_in_faces(), key=lambda face: face.italic != style.face.italic)
     for face in (style.face, *spares):
-        borrowed = Style(face, style.weight, style.width, style.reach, style.slant)
+        borrowed = replace(style, face=face)
+        if style.face.italic and not face.italic:
+            borrowed = replace(borrowed, slant=style.slant + _ITALIC_SLANT)
         if glyph := borrowed.glyph(letter, small_capital):
             return glyph
     return Glyph(np.zeros((STRIP_HEIGHT, 1), np.uint8), 0, X_HEIGHT / 2)

@@ -3,17 +3,19 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from fpig.words.features import column_features, unit, windows
-from fpig.words.fonts import Face, Style, built_in_faces
-from fpig.words.scripts import SCRIPTS
+from fpig.words.fonts import Face, Style, built_in_faces, fraktur_face
+from fpig.words.scripts import ALPHABETS, OWN_LETTERS, SCRIPTS
 from fpig.words.typeset import Setting, set_words, with_long_s
 
 LEAST_FIT = 0.79
 _CHOICES = {"weight": (-0.25, 0.0, 0.5), "width": (0.8, 0.9, 1.1), "reach": (1.0, 1.3)}
+_UNLIKE_FACES = (0, 1, 3, 5, 7)  # Old and modern roman, sans-serif, typewriter and italic.
 _CLOSE = 0.035
 _SAMPLE_COLUMNS = 24_000
 _TAPS, _STEP = 5, 3
@@ -40,6 +42,8 @@ class Typography:
 
     def renderings(self, word: str) -> list[Rendering]:
         """Return the word in small letters, capitalised and in capitals, in each group."""
+        if word.isdigit():
+            return self._figures(word)
         modern = word.replace("ſ", "s")
         lower = modern.lower()
         usual, unusual = (with_long_s(lower), lower)[:: 1 if self.long_s else -1]
@@ -68,6 +72,25 @@ class Typography:
             for (text, at, small), handicap in found.items()
         ]
 
+    def _figures(self, number: str) -> list[Rendering]:
+        """Return a number in lining figures, in a line of its own, and in old-style figures."""
+        return [
+            Rendering(
+                [
+                    Setting(number, replace(style, old_figures=is_old), small, 0.7)
+                    for style in group
+                ],
+                _OTHER_FONTS * (at > 0),
+            )
+            for at, group in enumerate(self.font_groups)
+            for small, is_old in ((False, False), (True, False), (False, True))
+        ]
+
+    def fit_to(self, judge: "TypeJudge") -> float:
+        """Return the `fit` to another book."""
+        scripts = self.script.split(" and ")
+        return max(judge.fit(self.font_groups[0][0], script) for script in scripts)
+
     def lacking(self, text: str) -> str:
         """Return the letters of a text that the body's type cannot draw."""
         letters = dict.fromkeys(unicodedata.normalize("NFC", text.lower()))
@@ -93,62 +116,99 @@ class Typography:
 
 def choose_typography(columns: Sequence[np.ndarray], given: Sequence[Face]) -> Typography:
     """Fit the built-in fonts, and the given ones, to the column features of some pages."""
-    judge = _Judge(columns)
+    judge = TypeJudge(columns)
     built_in = built_in_faces()
-    faces = [*built_in, *given]
+    fraktur = fraktur_face()
+    faces = [*built_in, *given, fraktur]
     start = {face: Style(face, reach=1.15) for face in faces}
-    fits = {script: {face: judge.fit(start[face], script) for face in faces} for script in SCRIPTS}
+    fits = {
+        script: {face: judge.fit(start[face], script) for face in faces} for script in ALPHABETS
+    }
     # Cyrillic and Greek share many shapes with Latin, which wins a near tie.
     script = max(fits, key=lambda name: max(fits[name].values()) + 0.01 * (name == "Latin"))
     rough = fits[script]
     best_built_in = max(rough[face] for face in built_in)
     tuned = {
         face: judge.tune(start[face], script)
-        if not face.built_in or rough[face] > best_built_in - 0.07
+        if face in given or rough[face] > best_built_in - 0.07
         else (rough[face], start[face])
         for face in faces
     }
     groups = [[face for face in built_in if face.italic == italic] for italic in (False, True)]
     font_groups = []
+    if tuned[fraktur][0] > max(tuned[face][0] for face in built_in) - 0.02:
+        groups.append([fraktur])
     for group in [*groups, *([face] for face in given)]:
         ranked = sorted((tuned[face] for face in group), key=lambda pair: -pair[0])
         close = [style for fit, style in ranked[:3] if fit >= ranked[0][0] - _CLOSE]
         font_groups.append((ranked[0][0], close))
     font_groups.sort(key=lambda group: -group[0])
+    script = judge.with_other_script(script)
     return Typography(script, [styles for _, styles in font_groups], font_groups[0][0])
 
 
-class _Judge:
+def plain_fit(columns: np.ndarray) -> float:
+    """Return how well some column features fit any script, in a few unadjusted fonts."""
+    judge, faces = TypeJudge([columns]), built_in_faces()
+    return max(
+        judge.fit(Style(faces[at], reach=1.15), script) for at in (0, 3) for script in ALPHABETS
+    )
+
+
+class TypeJudge:
     """Scores a style by sliding its common letters along a sample of the book."""
 
     def __init__(self, columns: Sequence[np.ndarray]) -> None:
         share = _SAMPLE_COLUMNS // len(columns)
         middles = [page[max(0, len(page) - share) // 2 :][:share] for page in columns]
-        book = self._every_window(np.vstack(middles))
+        book = _every_window(np.vstack(middles))
         self._mean = book.mean(axis=0)
         self._book = unit(book - self._mean)
         # Enough matches that a few words in another type cannot supply them all.
         self._nearest = max(1, len(book) // 600)
 
-    @staticmethod
-    def _every_window(columns: np.ndarray) -> np.ndarray:
-        """Return a window for each column, which the page's letters may start on."""
-        every = np.zeros((len(columns), _TAPS * columns.shape[1]), np.float32)
-        padded = np.pad(columns, ((_STEP // 2, _STEP), (0, 0)))
-        for phase in range(_STEP):
-            every[phase::_STEP] = windows(padded[phase:], _STEP, _TAPS)[: len(every[phase::_STEP])]
-        return every
+    @classmethod
+    def of_strips(cls, strips: Sequence[np.ndarray]) -> "TypeJudge":
+        share = _SAMPLE_COLUMNS // len(strips)
+        middles = (strip[:, max(0, strip.shape[1] - share) // 2 :][:, :share] for strip in strips)
+        return cls([column_features(middle) for middle in middles])
+
+    def signature(self) -> np.ndarray:
+        """Return how well each common letter of some unlike fonts fits: alike types fit alike."""
+        faces = [*(built_in_faces()[at] for at in _UNLIKE_FACES), fraktur_face()]
+        letters = SCRIPTS["Latin"].common
+        return np.concatenate(
+            [self.letter_fits(Style(face, reach=1.15), letters) for face in faces]
+        )
 
     def fit(self, style: Style, script: str) -> float:
         letters = SCRIPTS[script].common
         if not all(map(style.face.has, letters)):
             return 0.0
-        between = [x for letter in letters for x in (letters[2], letter, letters[-1])]
-        strip, spans, _ = set_words([Setting(letter, style) for letter in between]).squeezed()
-        middles = ((spans["start"] + spans["stop"]) // 2)[1::3].clip(0, strip.shape[1] - 1)
-        models = unit(self._every_window(column_features(strip))[middles] - self._mean)
+        return float(self.letter_fits(style, letters).mean())
+
+    def letter_fits(self, style: Style, letters: str) -> np.ndarray:
+        models = unit(_letter_windows(style, letters) - self._mean)
         similarity = np.partition(models @ self._book.T, -self._nearest, axis=1)
-        return float(similarity[:, -self._nearest :].mean())
+        return similarity[:, -self._nearest :].mean(axis=1)
+
+    def with_other_script(self, script: str) -> str:
+        """Name a book's alphabets. One in another has some Latin too, and a Latin one may quote."""
+        if script == "Latin":
+            styles = [Style(face, reach=1.15) for face in built_in_faces() if "STIX" in face.name]
+            cyrillic, greek = (
+                np.array([self.letter_fits(style, letters).mean() for style in styles])
+                for letters in OWN_LETTERS.values()
+            )
+            # Where a book has neither, Cyrillic letters fit a little better than Greek ones.
+            script = (
+                "Greek"
+                if max(greek - cyrillic) > 0.01
+                else "Cyrillic"
+                if max(cyrillic - greek) > 0.13
+                else script
+            )
+        return script if script == "Latin" else f"{script} and Latin"
 
     def tune(self, style: Style, script: str) -> tuple[float, Style]:
         """Adjust a style's weight, width and reach in turn. Returns its fit too."""
@@ -158,3 +218,21 @@ class _Judge:
                 trial = replace(best[1], **{name: value})  # type: ignore[arg-type]
                 best = max(best, (self.fit(trial, script), trial), key=lambda pair: pair[0])
         return best
+
+
+@lru_cache(maxsize=256)
+def _letter_windows(style: Style, letters: str) -> np.ndarray:
+    """Return a window on the middle of each letter, set between two others."""
+    between = [x for letter in letters for x in (letters[2], letter, letters[-1])]
+    strip, spans, _ = set_words([Setting(letter, style) for letter in between]).squeezed()
+    middles = ((spans["start"] + spans["stop"]) // 2)[1::3].clip(0, strip.shape[1] - 1)
+    return _every_window(column_features(strip))[middles]
+
+
+def _every_window(columns: np.ndarray) -> np.ndarray:
+    """Return a window for each column, which the page's letters may start on."""
+    every = np.zeros((len(columns), _TAPS * columns.shape[1]), np.float32)
+    padded = np.pad(columns, ((_STEP // 2, _STEP), (0, 0)))
+    for phase in range(_STEP):
+        every[phase::_STEP] = windows(padded[phase:], _STEP, _TAPS)[: len(every[phase::_STEP])]
+    return every

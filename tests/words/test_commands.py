@@ -37,6 +37,7 @@ def test_iiif_has_an_annotation_for_each_box(book):
     page = json.loads(run("search", book.path, "zanzibar", "--iiif", "--canvas", canvas).stdout)
     boxes = [box for hit in book.find("zanzibar") for box in hit.boxes]
     assert (page["type"], len({item["id"] for item in page["items"]})) == ("AnnotationPage", 7)
+    assert page["id"] == "https://example.org/iiif/search?q=zanzibar"
     assert [item["target"] for item in page["items"]] == [
         f"https://example.org/iiif/p001/canvas/1#xywh={x0},{y0},{x1 - x0},{y1 - y0}"
         for x0, y0, x1, y1 in boxes
@@ -91,7 +92,10 @@ def test_unreadable_page_fails_the_command_after_the_rest(book_copy, scans, tmp_
         (["search", "river", "--box", "1,2,3,4"], "--box needs"),
         (["search", "--image", "p001.jpg", "--box", "a,b"], "four numbers"),
         (["search", "river", "--json", "--iiif"], "Only one"),
-        (["search", "river", "--canvas", "{file}"], "may hold only"),
+        (["search", "river", "--canvas", "https://example.org/{file}"], "may hold only"),
+        (["search", "river", "--canvas", "{name}"], "http or https"),
+        (["search", "riv*"], "wildcard"),
+        (["search", "river", "--book", "atlas"], "no book 'atlas'"),
         (["search", "river", "--report", "p001.jpg"], "end its name in .html"),
         (["index", "--features", "grey"], "--replace"),
     ],

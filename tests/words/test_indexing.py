@@ -143,38 +143,38 @@ def test_book_of_blank_pages_matches_nothing(tmp_path):
 
 
 @pytest.fixture
-def fraktur(tmp_path):
-    """A font with STIX's mathematical Fraktur as its plain letters, and nothing else."""
+def script(tmp_path):
+    """A font with STIX's mathematical script as its plain letters, and nothing else."""
     from fontTools.ttLib import TTFont
 
-    with TTFont(FONTS / "STIXGeneralBol.ttf") as font:
+    with TTFont(FONTS / "STIXGeneralBolIta.ttf") as font:
         glyphs = font.getBestCmap()
         letters = [*range(65, 91), *range(97, 123)]
-        plain = {letter: glyphs[0x1D56C + at] for at, letter in enumerate(letters)}
+        plain = {letter: glyphs[0x1D4D0 + at] for at, letter in enumerate(letters)}
         for table in font["cmap"].tables:
             table.cmap = plain | {ord(mark): glyphs[ord(mark)] for mark in ",."}
-        font.save(tmp_path / "Fraktur.ttf")
-    return tmp_path / "Fraktur.ttf"
+        font.save(tmp_path / "Script.ttf")
+    return tmp_path / "Script.ttf"
 
 
-def test_type_that_no_font_fits_is_reported_and_a_given_font_mends_it(fraktur, tmp_path):
+def test_type_that_no_font_fits_is_reported_and_a_given_font_mends_it(script, tmp_path):
     words = make_text(330, vocabulary=150)
-    write_book(tmp_path / "scans", words, Layout(font=str(fraktur)))
+    write_book(tmp_path / "scans", words, Layout(font=str(script)))
     with pytest.warns(FpigWarning, match="No font fits"):
         book = WordIndex.create(tmp_path / "b.fpig", tmp_path / "scans")
-    book.add(fonts=[fraktur])
-    fraktur.unlink()
+    book.add(fonts=[script])
+    script.unlink()
     shutil.rmtree(tmp_path / "scans")
     book = WordIndex.open(book.path)
-    assert book.fonts == ["Fraktur"]
+    assert book.fonts == ["Script"]
     assert len(book.find("which")) == sum(word.strip(",.") == "which" for word in words) > 0
-    with pytest.warns(FpigWarning, match="Fraktur, lacks 'ø'"):
+    with pytest.warns(FpigWarning, match="Script, lacks 'ø'"):
         book.find("søren")
 
 
 def test_grey_zoning_is_the_papers_grid(scans, texts_at, tmp_path):
     grey = WordIndex.create(tmp_path / "b.fpig", scans, features="grey")
-    assert grey.book.model.size == 12 * 57
+    assert next(iter(grey.library.shelves.values())).model.size == 12 * 57
     assert {text.strip(",.") for text in texts_at(grey.search("France", k=3))} == {"France"}
 
 

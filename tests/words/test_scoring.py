@@ -3,10 +3,10 @@ import pytest
 
 from fpig.errors import InputError
 from fpig.evaluation.words_experiment import interpolated_precision
-from fpig.evaluation.words_scan import SequentialScan
 from fpig.evaluation.words_truth import Place, average_precision, read_truth, relevance
 from fpig.words.queries import typed_query
 from fpig.words.ranking import rank
+from fpig.words.scan import SequentialScan
 
 CSV = """page,x0,y0,x1,y1,text,box
 a.jpg,0,0,90,10,L’Hiſtoire,line
@@ -51,7 +51,7 @@ def test_precision_by_hand():
 
 @pytest.mark.parametrize("word", ["the", "France", "zanzibar", "blue lagoon"])
 def test_clusters_find_what_the_scan_finds(book, word):
-    state = book.book
-    query = typed_query(state.model, word)
+    state = next(iter(book.library.shelves.values()))
+    query = typed_query(state, word)
     scanned = rank(state, query, 100, search=SequentialScan(state).search)
     assert {run for _, run in rank(state, query, 100)} == {run for _, run in scanned}

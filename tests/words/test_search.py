@@ -13,7 +13,7 @@ from fpig.evaluation.words_scores import score_index
 from fpig.evaluation.words_truth import read_truth
 from fpig.words import WordIndex
 
-COLUMNS = ["file", "page", "x0", "y0", "x1", "y1", "score"]
+COLUMNS = ["file", "page", "x0", "y0", "x1", "y1", "score", "book", "sure"]
 
 
 def first(printed, text):
@@ -130,7 +130,7 @@ def test_reopened_index_gives_the_same_hits(book):
 
 def test_font_that_printed_the_book_is_chosen(book):
     assert book.fonts[0] == "STIX"
-    assert not book.book.model.typography.long_s
+    assert not next(iter(book.library.shelves.values())).model.typography.long_s
 
 
 @pytest.mark.parametrize(
