@@ -35,6 +35,12 @@ def numbers_of(folder: Path) -> Truth:
     return dict(found)
 
 
+def runs_of_digits(folder: Path) -> set[str]:
+    """A search ignores punctuation, so 438 is not absent from a book that has 7.438."""
+    texts = pd.read_csv(folder / "words.csv", dtype={"text": str}, na_filter=False)["text"]
+    return set(re.findall(r"\d+", " ".join(texts)))
+
+
 def bare(word: str) -> str:
     return "".join(x for x in unicodedata.normalize("NFD", word) if not unicodedata.combining(x))
 
@@ -42,7 +48,7 @@ def bare(word: str) -> str:
 def measure(
     index: WordIndex, book: str, truth: Truth, absent: list[str], count: int
 ) -> dict[str, float]:
-    """Score some of a book's words, and some that it lacks. The seed was not used in tuning."""
+    """Score some of a book's words, and some that it lacks."""
     rng, scores, rows = np.random.default_rng(7), [], []
     for word in rng.permutation(list(truth))[:count].tolist():
         try:
@@ -101,7 +107,8 @@ def main() -> None:
                 tasks.append((folder.name, "Greek, no accents", greek, reversed_words))
             if len(numbers := numbers_of(folder)) >= QUERIES:
                 near = {number[:-1] + digit for number in numbers for digit in "0123456789"}
-                tasks.append((folder.name, "numbers", numbers, sorted(near - numbers.keys())))
+                printed = numbers.keys() | runs_of_digits(folder)
+                tasks.append((folder.name, "numbers", numbers, sorted(near - printed)))
         print_table(
             {"book": book, "queries": kind, **measure(index, book, truth, absent, options.queries)}
             for book, kind, truth, absent in tasks

@@ -76,7 +76,8 @@ def main() -> None:
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     # Full collections among the libraries' own objects, at import and exit, take 0.3 s.
     gc.set_threshold(*gc.get_threshold()[:2], 200)
-    atexit.register(gc.freeze)
+    # PyTorch's bindings would report what is left uncollected as leaks.
+    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
     _unwind_on_signals()
     logging.getLogger("fpig").handlers = [logging.StreamHandler()]
     logging.getLogger("fpig").setLevel(logging.INFO)

@@ -211,7 +211,8 @@ def _eight_bits(pixels: np.ndarray) -> np.ndarray:
 def _on_a_ground(image: Image.Image) -> Image.Image:
     """Lay a picture on white or, if that would hide all of it, on black."""
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    is_hidden = np.min(on_white.convert("L")) > _NEARLY_WHITE and np.any(image.getchannel("A"))
+    grey, opacity = np.asarray(on_white.convert("L")), np.asarray(image.getchannel("A"))
+    is_hidden = grey.min() > _NEARLY_WHITE and opacity.any()
     return (
         Image.alpha_composite(Image.new("RGBA", image.size, "black"), image)
         if is_hidden

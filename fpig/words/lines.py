@@ -78,7 +78,7 @@ def _without_underlines(ink: np.ndarray) -> np.ndarray:
 def _is_grain(strip: np.ndarray) -> bool:
     """Say whether a line is only the specks of a binding or a backing."""
     heights = find_blobs(strip > INKED)[1][1:, 3]
-    return len(heights) > 12 and np.mean(heights <= 3) > 0.6 and np.mean(heights > 10) < 0.12
+    return bool(len(heights) > 12 and np.mean(heights <= 3) > 0.6 and np.mean(heights > 10) < 0.12)
 
 
 def _without_pictures(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

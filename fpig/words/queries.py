@@ -18,10 +18,12 @@ from fpig.words.spans import whole_spans
 MAX_LETTERS = 500
 _LETTER_WIDTH = 15
 # A word that is in a book scores about 0.88, and the nearest to one that is not, 0.45.
-_FLOOR, _SURE = 0.62, 0.7
+_SURE = 0.7
+# The worse a type is fitted, the further a true hit may fall. It is then shown as doubtful.
+_FITS, _FLOORS = (0.87, 0.91), (0.55, 0.62)
 _GREEK_SCALE = 1.15  # Greek types differ more from our fonts, and their accents vary.
 # Other numbers differ by a single digit, so they come much nearer.
-_NUMBER_FLOOR, _NUMBER_SURE = 0.7, 0.845
+_NUMBER_FLOOR, _NUMBER_SURE = 0.62, 0.83
 _PHRASE_FLOOR = 0.68
 _UNSPELLED_FLOOR, _SLACK = 0.7, 0.05  # Without the check of spelling, other words score more.
 _EXAMPLE_SURE = 0.75
@@ -81,7 +83,7 @@ def typed_query(shelf: Shelf, text: str) -> Query:
     terms = {}
     for word in {word for reading in readings for word in reading}:
         vectors, handicaps = model.typed(word)
-        admitted = shelf.spellings and model.admitted(word)
+        admitted = None if shelf.spellings is None else model.admitted(word)
         scale = _GREEK_SCALE if re.search("[\u0370-\u03ff\u1f00-\u1fff]", word) else 1.0
         terms[word] = Term(with_penalty(vectors), handicaps, len(word), admitted, scale)
     runs = [[terms[word] for word in reading] for reading in readings]
@@ -92,7 +94,8 @@ def typed_query(shelf: Shelf, text: str) -> Query:
         return Query(runs, floor, floor + _SLACK, _SLACK, _TYPED_SPREAD)
     if all(word.isdigit() for word in terms):
         return Query(runs, _NUMBER_FLOOR, _NUMBER_SURE, 0, _TYPED_SPREAD)
-    return Query(runs, _PHRASE_FLOOR if len(groups) > 1 else _FLOOR, _SURE, _SLACK, _TYPED_SPREAD)
+    floor = float(np.interp(model.typography.fit, _FITS, _FLOORS))
+    return Query(runs, _PHRASE_FLOOR if len(groups) > 1 else floor, _SURE, _SLACK, _TYPED_SPREAD)
 
 
 def check_letters(models: Sequence[BookModel], text: str) -> None:

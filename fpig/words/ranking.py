@@ -82,7 +82,7 @@ def _calibrated(shelf: Shelf, term: Term, scores: np.ndarray, found: np.ndarray)
     pages = shelf.page_of(found)
     misfits = shelf.spellings.misfits(found, pages, term.admitted) / np.sqrt(term.letters)
     scales = term.scale * _GOOD_FIT / np.clip(shelf.fits[pages], *_FITS)
-    return np.minimum((scores - _MISFIT_WEIGHT * misfits) * scales, 1)
+    return np.clip((scores - _MISFIT_WEIGHT * misfits) * scales, 0, 1)
 
 
 def _phrases(shelf: Shelf, search: Search, terms: list[Term], least: float) -> list[Match]:

@@ -165,7 +165,9 @@ def _with_pages(store: Store, old: Shelf, pages: list[Page], progress: Progress)
         found = _segments(store, page)
         columns = column_features(found.strip)
         vectors = model.scanned(found.strip, found.spans, columns)
-        spellings = model.net and Spellings.of(model.net.along(columns), column_ranges(found.spans))
+        spellings = None
+        if model.net:
+            spellings = Spellings.of(model.net.along(columns), column_ranges(found.spans))
         return with_penalty(vectors, found.spans["penalty"]), found, spellings
 
     rows, spellings = [np.zeros((0, model.size + 1), np.float32)], [old.spellings]
