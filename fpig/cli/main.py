@@ -77,7 +77,7 @@ def main() -> None:
     # Full collections among the libraries' own objects, at import and exit, take 0.3 s.
     gc.set_threshold(*gc.get_threshold()[:2], 200)
     # PyTorch's bindings would report what is left uncollected as leaks.
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
+    atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
     _unwind_on_signals()
     logging.getLogger("fpig").handlers = [logging.StreamHandler()]
     logging.getLogger("fpig").setLevel(logging.INFO)
