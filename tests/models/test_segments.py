@@ -141,6 +141,8 @@ def test_arrow_streams_are_tables(customers, segments):
     np.testing.assert_array_equal(
         FPIG(3).fit_transform(table.to_reader()).argmax(axis=1), segments.labels_
     )
-    relation = pytest.importorskip("duckdb").from_arrow(table.select(table.column_names[::-1]))
-    np.testing.assert_array_equal(segments.predict(relation), segments.labels_)
-    np.testing.assert_array_equal(FPIG(3).fit_predict(relation), segments.labels_)
+    duckdb = pytest.importorskip("duckdb")
+    for assign in (segments.predict, FPIG(3).fit_predict):
+        # DuckDB 1.2 streams a relation only once.
+        relation = duckdb.from_arrow(table.select(table.column_names[::-1]))
+        np.testing.assert_array_equal(assign(relation), segments.labels_)
