@@ -83,7 +83,7 @@ def _trait(
         return span.strip('"')  # A level such as "No internet service" speaks for itself.
     if not binning.ordered[at] or span == "not missing":
         return f"{name} {span}" if span != "not missing" else f"{name} known"
-    grades = _TIMES if column.kind == "time" and column.style != "duration" else _AMOUNTS
+    grades = _TIMES if column.is_moment else _AMOUNTS
     present = counts[:-1, label]
     rank = binning.ranks[at, :-1] @ present / max(present.sum(), 1e-300)
     lead = (rank - 0.5) / max(1 - present.sum() / counts[:-1].sum(), 1e-9)

@@ -166,13 +166,9 @@ def value_text(value: float, is_share: bool) -> str:
     """Return a share in percent, or a mean to about three digits."""
     if np.isnan(value):
         return "–"
-    return (
-        f"{value:.1%}"
-        if is_share
-        else f"{value:,.0f}"
-        if 100 <= abs(value) < 1e15
-        else f"{value:.3g}"
-    )
+    if is_share:
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 def outcome_title(name: str, level: str | None) -> str:

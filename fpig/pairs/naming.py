@@ -62,7 +62,7 @@ def _range_name(binning: Binning, at: int, first: int, last: int) -> str:
     """Name a run of a number's bins by the roundest limits that take in no value beside it."""
     column, lows, highs = binning.columns[at], binning.lows[at].tolist(), binning.highs[at].tolist()
     low, high, below, above = lows[first], highs[last], highs[first - 1], lows[last + 1]
-    lower, upper = _WORDS[column.kind == "time" and column.style != "duration"]
+    lower, upper = _WORDS[column.is_moment]
     is_first, is_last = first == 1, last == binning.sizes[at] - 2
     if low == high:
         return exact_text(column, low)

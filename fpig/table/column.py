@@ -95,6 +95,11 @@ class Column:
     origin: int = 0
 
     @property
+    def is_moment(self) -> bool:
+        """Whether it holds points in time, as against durations or anything else."""
+        return self.kind == "time" and self.style != "duration"
+
+    @property
     def is_plain_number(self) -> bool:
         """Whether `numbers` returns numeric cells as they are."""
         return self.kind == "number" and not (self.origin or self.missing_values)

@@ -19,7 +19,7 @@ def roundest(
 
     Also say whether the limit belongs to the range. It may be `outside` itself if `may_reach`.
     """
-    limits = _moments if column.kind == "time" and column.style != "duration" else _numbers
+    limits = _moments if column.is_moment else _numbers
     for value, text in limits(column, inside, outside):
         if value == outside and may_reach:
             return text, False
@@ -33,7 +33,7 @@ def roundest(
 
 def exact_text(column: Column, value: float) -> str:
     """Return the shortest text that reads back as the value."""
-    if column.kind == "time" and column.style != "duration":
+    if column.is_moment:
         return _moment_text(np.datetime64(round(value * 1e6), "us"), column.style)
     return _number_text(_decimal(column, value)) + " s" * (column.kind == "time")
 

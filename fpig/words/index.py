@@ -400,8 +400,10 @@ class WordIndex(Index[Library | None]):
         }
 
     def _audit(self, tx: Transaction) -> None:
-        for shelf in (Library.read(tx) or Library({})).shelves.values():
-            shelf.audit(tx, is_finished(tx))
+        if (library := Library.read(tx)) is not None:
+            finished = is_finished(tx)
+            for shelf in library.shelves.values():
+                shelf.audit(tx, finished)
 
     def _erase_removed(self) -> None:
         with self._store.write():  # Pages are erased when removed, but any write migrates a file.
@@ -435,13 +437,13 @@ class WordIndex(Index[Library | None]):
         ]
         for name in poor[:_MOST_WARNINGS]:
             font, fit = library.types[name]
-            more = f" So it is with {len(poor) - _MOST_WARNINGS:,} more: see `books`."
+            more = ""
+            if len(poor) > _MOST_WARNINGS and name == poor[_MOST_WARNINGS - 1]:
+                more = f" So it is with {len(poor) - _MOST_WARNINGS:,} more: see `books`."
             warnings.warn(
                 f"No font fits the type of {name} (the best, {font}, scores {fit:.2f}, under "
                 f"{LEAST_FIT}), so typed words will be missed. Add a font like the book's "
-                "(fonts=[...], or --font), or search by example."
-                + more
-                * (len(poor) > _MOST_WARNINGS and name == poor[_MOST_WARNINGS - 1]),
+                f"(fonts=[...], or --font), or search by example.{more}",
                 FpigWarning,
                 stacklevel=4,
             )

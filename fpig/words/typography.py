@@ -201,13 +201,10 @@ class TypeJudge:
                 for letters in OWN_LETTERS.values()
             )
             # Where a book has neither, Cyrillic letters fit a little better than Greek ones.
-            script = (
-                "Greek"
-                if max(greek - cyrillic) > 0.01
-                else "Cyrillic"
-                if max(cyrillic - greek) > 0.13
-                else script
-            )
+            if max(greek - cyrillic) > 0.01:
+                script = "Greek"
+            elif max(cyrillic - greek) > 0.13:
+                script = "Cyrillic"
         return script if script == "Latin" else f"{script} and Latin"
 
     def tune(self, style: Style, script: str) -> tuple[float, Style]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fpig.models.clustering import constants
+from fpig.models.clustering.overlap import shared_weights
 from fpig.numerics.softmax import best_labels
 
 
@@ -28,8 +29,7 @@ def medoid_run(runs: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray:
 
 def _adjusted_rand_index(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> float:
     """scikit-learn's takes no weights."""
-    shared = np.zeros((first.max() + 1, second.max() + 1))
-    np.add.at(shared, (first, second), weights / weights.sum())
+    shared = shared_weights(first, second, weights / weights.sum())
     in_first, in_second = (np.square(shared.sum(axis=axis)).sum() for axis in (1, 0))
     by_chance = in_first * in_second
     return (np.square(shared).sum() - by_chance) / ((in_first + in_second) / 2 - by_chance + 1e-12)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from fpig.models.clustering import constants
+from fpig.models.clustering.overlap import shared_weights
 from fpig.models.fitted import Fitted
 from fpig.models.labeller import Labeller
 from fpig.models.scoring.scorer import Block
@@ -39,8 +40,8 @@ class Predecessor:
         Also return the names of those that hold much the same rows as before, and look the same.
         """
         block = Block(self.labeller.align(frame), self.labeller.binning)
-        shared = np.zeros((max(k, len(self.names)), k))
-        np.add.at(shared, (self.labeller.scorer.labels(block), labels), weights)
+        earlier = self.labeller.scorer.labels(block)
+        shared = shared_weights(earlier, labels, weights, (max(k, len(self.names)), k))
         numbers, order = linear_sum_assignment(shared, maximize=True)
         names = {}
         for place, (old, new) in enumerate(zip(numbers.tolist(), order.tolist(), strict=True)):
@@ -64,6 +65,5 @@ class Predecessor:
 
 def matched_share(labels: np.ndarray, earlier: np.ndarray, weights: np.ndarray) -> float:
     """Return the share of the rows that keep their number under the best match."""
-    shared = np.zeros((earlier.max() + 1, labels.max() + 1))
-    np.add.at(shared, (earlier, labels), weights)
+    shared = shared_weights(earlier, labels, weights)
     return float(shared[linear_sum_assignment(shared, maximize=True)].sum() / weights.sum())

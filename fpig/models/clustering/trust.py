@@ -8,6 +8,7 @@ import numpy as np
 
 from fpig.models.clustering import constants
 from fpig.models.clustering.choice import Curve
+from fpig.models.clustering.overlap import shared_weights
 from fpig.models.clustering.structure import Structure
 from fpig.models.sample import subsample
 from fpig.numerics.threads import serial_blas
@@ -57,8 +58,7 @@ def mean_jaccard(
         if len(rows) < 2:
             continue
         again = recluster(rows, drawn, int(rng.integers(2**31)))
-        shared = np.zeros((k, again.max() + 1))
-        np.add.at(shared, (labels[rows], again), drawn)
+        shared = shared_weights(labels[rows], again, drawn, (k, again.max() + 1))
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         totals += (shared / np.maximum(either, 1e-300)).max(axis=1)
         seen += shared.any(axis=1)
